@@ -31,10 +31,14 @@ def objects(value: Any) -> Iterator[dict[str, Any]]:
         yield from objects(inner)
 
 
+def mapping(values: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "map", "entries": list(values.items())}
+
+
 class Student:
     def __init__(self) -> None:
         self.captions: dict[str, dict[str, Any]] = {}
-        self.sliders: dict[str, str] = {}
+        self.sliders = ""
         self.updates = 0
 
     async def join(self, url: str) -> None:
@@ -50,19 +54,19 @@ class Student:
         for model in objects(content["doc"]):
             attributes = model.get("attributes", {})
             self.note(attributes.get("caption"))
-            for name in attributes.get("css_classes", []):
-                if name.startswith("drag-"):
-                    self.sliders[name[5:]] = attributes["data"]["id"]
-        ready = {"type": "event", "name": "document_ready", "values": {"type": "map"}}
-        self.patch(kind="MessageSent", msg_type="bokeh_event", msg_data=ready)
+            if "rows" in attributes.get("data", {}).get("attributes", {}):
+                self.sliders = model["id"]
+        self.event("document_ready")
         self.listener = asyncio.create_task(self.listen())
 
     def send(self, kind: str, content: dict[str, Any]) -> None:
         for part in ({"msgid": str(time.monotonic_ns()), "msgtype": kind}, {}, content):
             self.socket.write_message(json.dumps(part))
 
-    def patch(self, **event: Any) -> None:
-        self.send("PATCH-DOC", {"events": [event]})
+    def event(self, name: str, **values: Any) -> None:
+        data = {"type": "event", "name": name, "values": mapping(values)}
+        sent = {"kind": "MessageSent", "msg_type": "bokeh_event", "msg_data": data}
+        self.send("PATCH-DOC", {"events": [sent]})
 
     async def receive(self) -> dict[str, Any]:
         header, _, content = [await self.socket.read_message() for _ in range(3)]
@@ -82,7 +86,8 @@ class Student:
             self.updates += 1
 
     def move(self, slider: str, value: float) -> None:
-        self.patch(kind="ModelChanged", model={"id": self.sliders[slider]}, attr="value", new=value)
+        move = {"name": slider, "value": value, "typed": False, "id": time.monotonic()}
+        self.event("data_event", model={"id": self.sliders}, data=mapping(move))
 
     def all_cards(self, condition: Callable[[dict[str, Any]], bool]) -> bool:
         return all(map(condition, self.captions.values()))

@@ -152,8 +152,11 @@ class Visitor:
         """The numbers that the browser holds for one series of one card."""
         return self.page.evaluate(
             f"""([card, layer, column]) => {{
-                const renderer = {_PLOT}.renderers.find(one => one.name === layer && one.visible);
-                const values = renderer.data_source.data[column];
+                const {{renderers}} = {_PLOT};
+                const marks = renderers.find(one => one.data_source.data.name?.includes(layer));
+                const {{data}} = (marks ?? renderers.find(one => one.name === layer && one.visible))
+                    .data_source;
+                const values = data[column].filter((_, i) => !marks || data.name[i] === layer);
                 return Array.from(typeof values[0] === "object" ? values[0] : values);
             }}""",
             [card, layer, column],

@@ -1,5 +1,6 @@
 """Caches bounded in bytes, in which equal requests are computed once."""
 
+import contextlib
 import functools
 import threading
 from collections.abc import Callable, Hashable
@@ -37,7 +38,11 @@ class Memo:
 
     def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The value stored under `key`. A second caller waits for the first to compute it."""
-        return self._get(key, compute)
+        value = self._get(key, compute)
+        if hasattr(value, "nbytes"):  # weighed again at each use, since a model grows as it learns
+            with self._turn, contextlib.suppress(ValueError):  # too large to keep
+                self._values[key] = value
+        return value
 
     def peek(self, key: Hashable) -> Any:
         """The value stored under `key`, or None. It never waits for a computation."""

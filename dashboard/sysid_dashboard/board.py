@@ -71,6 +71,7 @@ class Board(pn.viewable.Viewer):
         self._watchers: list[Any] = []
         self.after_drawing: list[Callable[[], None]] = []
         self._outdated: set[View] | None = None
+        self._awaits_first_results = False
 
     def __panel__(self) -> Any:
         return self._layout
@@ -118,6 +119,7 @@ class Board(pn.viewable.Viewer):
     def _follow(self, *events: Any) -> None:
         for feed in self.feeds.values():
             feed.follow(self.store.state)
+        self._awaits_first_results = True
         self._draw(self.cards)
         for feed in self.feeds.values():
             feed.start()
@@ -131,15 +133,16 @@ class Board(pn.viewable.Viewer):
         """Redraw once the document is ours. Results that arrive meanwhile join that redraw."""
         pending = self._outdated is not None
         self._outdated = (self._outdated or set()) | set(views)
-        if pending:
-            return
+        feeds = self.feeds.values()
+        is_whole = self._awaits_first_results and all(feed.progress for feed in feeds)
+        self._awaits_first_results &= not is_whole
         if not is_connected():
             self._flush()
-            return
-        # The busier the server, the longer a redraw waits for more results to share its cost.
-        waiting = any(not feed.finished for feed in self.feeds.values())
-        delay = min(20 + 4 * Feed.active, 400) * waiting
-        pn.state.curdoc.add_timeout_callback(self._flush, delay)
+        elif is_whole or all(feed.finished for feed in feeds):
+            pn.state.curdoc.add_next_tick_callback(self._flush)
+        elif not pending:
+            # The busier the server, the longer a redraw waits for more results to share its cost.
+            pn.state.curdoc.add_timeout_callback(self._flush, min(20 + 6 * Feed.active, 700))
 
     def _flush(self) -> None:
         if is_loading():

@@ -20,6 +20,7 @@ from sysid_dashboard.figures.chart import Chart, Layer
 from sysid_dashboard.live_plot import LivePlot
 
 _MARKS = {"circle": "●", "ring": "◯", "cross": "✚", "diamond": "◆", "square": "■", "triangle": "▲"}
+_FILL = {"sizing_mode": "stretch_both", "margin": 0}
 _STROKES = {"solid": "━━", "dashed": "╍╍", "dotted": "┅┅"}
 
 
@@ -74,9 +75,7 @@ class Card(pn.viewable.Viewer):
         self._pinned: list[Layer] = []
         self._pinned_reading = ""
         self._plot: LivePlot | None = None
-        self.pane = pn.pane.Bokeh(autodispatch=False, sizing_mode="stretch_both", margin=0)
         self.frame = Frame(
-            body=self.pane,
             caption={"title": title, "stale": True, "progress": 0},
             sizing_mode="stretch_width",
             styles={"height": height, "min-width": "0"},
@@ -127,15 +126,15 @@ class Card(pn.viewable.Viewer):
             if on_point := self._on_point:
                 for gesture in (Tap, Pan, PanEnd):
                     self._plot.figure.on_event(gesture, lambda event: on_point(event.x, event.y))
-            self.pane.object = self._plot.figure
+            self.frame.body = pn.pane.Bokeh(self._plot.figure, autodispatch=False, **_FILL)
         if chart.sounds or self.frame.sounds:
             self.frame.sounds = _players(chart)
 
     def _draw_element(self, element: Any) -> None:
-        if not isinstance(self.pane, pn.pane.HoloViews):
-            self.pane = pn.pane.HoloViews(sizing_mode="stretch_both", margin=0, linked_axes=False)
-            self.frame.body = self.pane
-        self.pane.object = element
+        if self.frame.body is None:
+            self.frame.body = pn.pane.HoloViews(element, linked_axes=False, **_FILL)
+        else:
+            self.frame.body.object = element
 
     def wait(self, why: str = "updating…") -> None:
         """Mark what is shown as belonging to earlier settings."""

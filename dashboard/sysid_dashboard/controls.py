@@ -1,12 +1,14 @@
 """Widgets for a store's settings, made from their knobs."""
 
+import itertools
 from collections.abc import Iterable
 from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
 
-from sysid_dashboard.state import Knob, Store
+from sysid_dashboard.sliders import Sliders
+from sysid_dashboard.state import Store
 
 _COMPACT = {"size": "small", "sizing_mode": "stretch_width", "margin": (6, 10)}
 
@@ -18,14 +20,12 @@ class Controls(pn.viewable.Viewer):
         super().__init__()
         self._store = store
         self._syncing = False
-        self.widgets: dict[str, list[Any]] = {}
+        self._widgets: dict[str, Any] = {}
         knobs = store.state.knobs()
         shown = [name for name in knobs if not knobs[name].folded] if names is None else list(names)
         self._folded = [name for name in knobs if name not in shown] if names is None else []
         self._note = pn.pane.HTML(margin=(0, 10), styles={"color": "#B26A00"})
-        self._layout = pn.Column(
-            *map(self._control, shown), self._note, sizing_mode="stretch_width"
-        )
+        self._layout = pn.Column(*self._controls(shown), self._note, sizing_mode="stretch_width")
         if self._folded:
             self._more = pn.Column(sizing_mode="stretch_width", visible=False)
             toggle = pmui.Switch(label="More settings", size="small", margin=(4, 14))
@@ -39,15 +39,20 @@ class Controls(pn.viewable.Viewer):
     def _unfold(self, event: Any) -> None:
         # Built on demand: most visitors never open it, and widgets are most of a page's cost.
         self._more.param.update(
-            objects=self._more.objects or [self._control(name) for name in self._folded],
+            objects=self._more.objects or self._controls(self._folded),
             visible=event.new,
         )
 
-    def _control(self, name: str) -> Any:
+    def _controls(self, names: list[str]) -> list[Any]:
+        knobs, controls = self._store.state.knobs(), []
+        for slides, group in itertools.groupby(names, lambda name: bool(knobs[name].slider)):
+            run = list(group)
+            controls += [Sliders(self._store, run)] if slides else map(self._widget, run)
+        return controls
+
+    def _widget(self, name: str) -> Any:
         knob, kind = self._store.state.knobs()[name], self._store.kind(name)
         value = getattr(self._store.state, name)
-        if knob.slider:
-            return self._slider(name, knob, value)
         common = {"label": knob.caption, "description": knob.help, "css_classes": [f"set-{name}"]}
         if knob.choices is not None:
             options = {label: choice for choice, label in knob.choices.items()}
@@ -61,62 +66,25 @@ class Controls(pn.viewable.Viewer):
             widget = pmui.Switch(value=value, **common, **_COMPACT)
         else:
             widget = pmui.TextInput(value=_text(value), **common, **_COMPACT)
-        return self._linked(name, widget, self._store.enter)
-
-    def _slider(self, name: str, knob: Knob, value: float) -> Any:
-        assert knob.slider
-        start, end, step = knob.slider
-        slider = pmui.FloatSlider(
-            label=knob.caption,
-            description=knob.help,
-            start=start,
-            end=end,
-            step=step,
-            value=min(max(value, start), end),
-            show_value=False,
-            size="small",
-            sizing_mode="stretch_width",
-            margin=(2, 4, 0, 14),
-            sx={"& .MuiFormLabel-root": {"fontSize": 15, "whiteSpace": "nowrap"}},
-            css_classes=[f"drag-{name}"],
-        )
-        box = pmui.TextInput(
-            value=_text(value),
-            size="small",
-            variant="standard",
-            width=52,
-            align="center",
-            margin=(0, 8),
-            sx={"& input": {"textAlign": "right"}},
-            css_classes=[f"set-{name}"],
-        )
-        self._linked(name, slider, self._store.drag)
-        return pn.Row(
-            slider, self._linked(name, box, self._store.enter), sizing_mode="stretch_width"
-        )
-
-    def _linked(self, name: str, widget: Any, change: Any) -> Any:
-        def apply(event: Any) -> None:
-            if not self._syncing:
-                typed = isinstance(widget, pmui.TextInput)
-                value = round(event.new, 9) if isinstance(event.new, float) else event.new
-                self._store.attempt(change, **{name: value})
-                if self._store.problem and typed:
-                    widget.error_state = True
-                elif self._store.problem:
-                    self._sync()
-
-        widget.param.watch(apply, "value")
-        self.widgets.setdefault(name, []).append(widget)
+        widget.param.watch(lambda event: self._apply(name, event.new), "value")
+        self._widgets[name] = widget
         return widget
+
+    def _apply(self, name: str, value: Any) -> None:
+        if self._syncing:
+            return
+        self._store.attempt(self._store.enter, **{name: value})
+        if self._store.problem and isinstance(self._widgets[name], pmui.TextInput):
+            self._widgets[name].error_state = True
+        elif self._store.problem:
+            self._sync()
 
     def _sync(self, *events: Any) -> None:
         state, knobs = self._store.state, self._store.state.knobs()
         self._syncing = True
         try:
-            for name, widgets in self.widgets.items():
-                for widget in widgets:
-                    _show(widget, getattr(state, name))
+            for name, widget in self._widgets.items():
+                _show(widget, getattr(state, name))
         finally:
             self._syncing = False
         self._note.object = "<br>".join(
@@ -129,9 +97,6 @@ def _show(widget: Any, value: Any) -> None:
     if isinstance(widget, pmui.TextInput):
         if widget.error_state or widget.value != _text(value):
             widget.param.update(value=_text(value), error_state=False)
-    elif isinstance(widget, pmui.FloatSlider):
-        if abs(widget.value - (place := min(max(value, widget.start), widget.end))) > 1e-9:
-            widget.value = place
     else:
         widget.value = list(value) if isinstance(value, tuple) else value
 

@@ -21,7 +21,7 @@ export function render({ model, el }) {
   });
   const parts = ["reading", "sounds", "notes", "body", "legend"];
   const [reading, sounds, notes, body, legend] = parts.map((name) => add(card, name));
-  body.append(model.get_child("body"));
+  body.append(model.get_child("body") ?? "");
 
   function update() {
     const caption = model.caption;

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 from bokeh import models as bk
-from bokeh.palettes import Viridis256
 
+from sysid_dashboard import glyphs
 from sysid_dashboard.figures.chart import Chart, Layer
+
+_POSITION = ("x", "$snap_x{0.[000]}"), ("y", "@y{0.[0000]}")
 
 
 class LivePlot:
@@ -21,11 +23,11 @@ class LivePlot:
         def extent(limits: object) -> Any:
             return bk.Range1d() if limits else bk.DataRange1d(only_visible=True, range_padding=0.06)
 
-        tips = [("", "$name"), ("x", "$snap_x{0.[000]}"), ("y", "@y{0.[0000]}")]
-        self._hover = bk.HoverTool(renderers=[], tooltips=tips, visible=False)
+        self._hover = _hover([], ("", "$name"), *_POSITION)
         zoom = zoom and not chart.right_label
         tools = [self._hover, *([bk.BoxZoomTool(), bk.ResetTool()] if zoom else [])]
-        x_axis, y_axis = bk.LinearAxis(), bk.LinearAxis()
+        common = {"ticker": bk.BasicTicker(), "major_label_policy": bk.AllLabels()}
+        x_axis, y_axis = bk.LinearAxis(**common), bk.LinearAxis(**common)
         self.figure = bk.Plot(
             sizing_mode="stretch_both",
             toolbar=bk.Toolbar(tools=tools, logo=None, autohide=True, active_drag=None),
@@ -42,13 +44,13 @@ class LivePlot:
         if chart.right_label:
             self.figure.extra_y_ranges = {"right": bk.Range1d()}
             self.figure.right.append(
-                bk.LinearAxis(y_range_name="right", axis_label=chart.right_label)
+                bk.LinearAxis(y_range_name="right", axis_label=chart.right_label, **common)
             )
         self._no_selection = {"selected": bk.Selection(), "selection_policy": bk.UnionRenderers()}
         self._no_filter = bk.AllIndices()
         self._renderers: dict[Any, Any] = {}
         self._limits: dict[str, tuple[float, float]] = {}
-        self._drawn: dict[Any, dict[str, Any]] = {}
+        self._drawn: dict[Any, list[Layer]] = {}
         self.show(chart)
 
     def show(self, chart: Chart) -> None:
@@ -58,22 +60,24 @@ class LivePlot:
         self._set_range("y", plot.y_range, chart.y_range)
         if chart.right_label:
             self._set_range("right", plot.extra_y_ranges["right"], chart.right_range)
-        layers = {(layer.kind, layer.name): layer for layer in chart.layers}
-        wanted = {key: _columns(layer) for key, layer in layers.items()}
+        groups = glyphs.grouped(chart.layers)
         for key, renderer in self._renderers.items():
-            if (key in wanted) != (key in self._drawn):
-                renderer.visible = key in wanted
-            if key in wanted and not _same(wanted[key], self._drawn.get(key, {})):
-                renderer.data_source.data = wanted[key]
-        if new := [key for key in layers if key not in self._renderers]:
+            if (key in groups) != (key in self._drawn):
+                renderer.visible = key in groups
+            if key in groups and not _same(groups[key], self._drawn.get(key, [])):
+                renderer.data_source.data = glyphs.columns(key[0], groups[key])
+        if new := [key for key in groups if key not in self._renderers]:
             # Frozen, the document takes stock of its models once, and not for each new one.
             with plot.document.models.freeze() if plot.document else contextlib.nullcontext():
-                self._renderers |= {key: self._renderer(layers[key], wanted[key]) for key in new}
-                plot.renderers = list(self._renderers.values())
+                self._renderers |= {key: self._renderer(*key, groups[key]) for key in new}
+                drawn = sorted(self._renderers, key=lambda key: key[0] == "marks")  # on top
+                plot.renderers = [self._renderers[key] for key in drawn]
                 self._hover.renderers = [
-                    one for (kind, _), one in self._renderers.items() if kind in ("line", "points")
+                    one
+                    for (kind, _), one in self._renderers.items()
+                    if kind == "line" or (kind == "points" and one.glyph.size > 3)  # not a cloud
                 ]
-        self._drawn = wanted
+        self._drawn = groups
 
     def _set_range(self, axis: str, bokeh_range: Any, limits: tuple[float, float] | None) -> None:
         # Only when the limits change, so that a visitor's zoom survives a redraw.
@@ -82,68 +86,37 @@ class LivePlot:
             start, end = map(float, limits)
             bokeh_range.update(start=start, end=end, reset_start=start, reset_end=end)
 
-    def _renderer(self, layer: Layer, columns: dict[str, Any]) -> Any:
+    def _renderer(self, kind: str, name: str, layers: list[Layer]) -> Any:
+        data = glyphs.columns(kind, layers)
         renderer = bk.GlyphRenderer(
-            data_source=bk.ColumnDataSource(columns, name=layer.name, **self._no_selection),
+            data_source=bk.ColumnDataSource(data, name=name, **self._no_selection),
             view=bk.CDSView(filter=self._no_filter),
-            glyph=_glyph(layer),
-            name=layer.name,
-            level={"band": "underlay", "image": "image"}.get(layer.kind, "glyph"),
-            y_range_name="right" if layer.right else "default",
+            glyph=glyphs.glyph(kind, layers[0]),
+            name=name,
+            level={"band": "underlay", "image": "image"}.get(kind, "glyph"),
+            y_range_name="right" if layers[0].right else "default",
         )
-        if layer.kind == "image":
+        if kind == "marks":
+            self.figure.add_tools(_hover([renderer], ("", "@name"), *_POSITION))
+        if kind == "image":
             colours = renderer.glyph.color_mapper
             self.figure.right.append(
-                bk.ColorBar(color_mapper=colours, width=10, padding=4, title=layer.name)
+                bk.ColorBar(color_mapper=colours, width=10, padding=4, title=name)
             )
-            tips = [("x", "$x{0.0}"), ("y", "$y{0.0}"), (layer.name, "@z{0.000}")]
-            self.figure.add_tools(bk.HoverTool(renderers=[renderer], tooltips=tips, visible=False))
+            tips = ("x", "$x{0.0}"), ("y", "$y{0.0}"), (name, "@z{0.000}")
+            self.figure.add_tools(_hover([renderer], *tips))
         return renderer
 
 
-def _glyph(layer: Layer) -> Any:
-    stroke = {"line_color": layer.colour, "line_dash": layer.dash, "line_alpha": layer.alpha}
-    if layer.kind == "line":
-        return bk.Line(x="x", y="y", line_width=layer.size or 3, **stroke)
-    if layer.kind == "rule":
-        span = bk.VSpan if np.size(layer.x) else bk.HSpan
-        return span(line_width=layer.size or 2, **stroke)
-    if layer.kind == "band":
-        return bk.VArea(x="x", y1="y", y2="z", fill_color=layer.colour, fill_alpha=layer.alpha)
-    if layer.kind == "image":
-        return bk.Image(
-            image="z",
-            x="x",
-            y="y",
-            dw="dw",
-            dh="dh",
-            color_mapper=bk.LinearColorMapper(Viridis256[::-1]),
-        )
-    size, stroked = layer.size or 9, layer.marker in ("ring", "cross")
-    return bk.Scatter(
-        x="x",
-        y="y",
-        marker=layer.marker.replace("ring", "circle"),
-        size=size,
-        fill_color=None if stroked else layer.colour,
-        line_color=layer.colour if stroked else "white" if size > 6 else None,
-        line_width=2.5 if stroked else 1,
-    )
+def _hover(renderers: list[Any], *tips: tuple[str, str]) -> Any:
+    return bk.HoverTool(renderers=renderers, tooltips=list(tips), visible=False)
 
 
-def _same(new: dict[str, Any], old: dict[str, Any]) -> bool:
-    return all(name in old and np.array_equal(old[name], new[name], equal_nan=True) for name in new)
+def _same(new: list[Layer], old: list[Layer]) -> bool:
+    def content(layers: list[Layer]) -> list[Any]:
+        return [
+            (one.name, *(np.asarray(values, float).tobytes() for values in (one.x, one.y, one.z)))
+            for one in layers
+        ]
 
-
-def _columns(layer: Layer) -> dict[str, Any]:
-    arrays = {name: np.asarray(getattr(layer, name), float) for name in "xyz"}
-    if layer.kind == "image":
-        (left, right), (bottom, top) = arrays["x"], arrays["y"]
-        return {
-            "z": [arrays["z"]],
-            "x": [left],
-            "y": [bottom],
-            "dw": [right - left],
-            "dh": [top - bottom],
-        }
-    return {name: array for name, array in arrays.items() if array.size} or {"x": [], "y": []}
+    return content(new) == content(old)

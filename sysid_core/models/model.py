@@ -65,8 +65,8 @@ class Model:
 
     @property
     def nbytes(self) -> int:
-        """What the model may come to hold, for caches that must know in advance."""
-        return 3 * self.training.responses.nbytes // 2 or 200 * MEGABYTE
+        """The bytes of its responses and of all that it has learned so far."""
+        return self.training.responses.nbytes + self._whole.nbytes + self._parts.nbytes
 
 
 def fit(training: TrainingSet, k: int = 25, *, centred: bool = True) -> Model:
