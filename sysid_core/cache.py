@@ -57,7 +57,7 @@ class Memo:
         return int(self._values.currsize)
 
 
-shared = Memo(1200 * MEGABYTE)
+shared = Memo(1100 * MEGABYTE)
 
 
 def stage(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:

@@ -13,6 +13,7 @@ from sysid_dashboard.pages.room_state import RoomState
 from sysid_dashboard.scheduler import Priority, Scheduler
 from sysid_dashboard.state import Store
 
+import sysid_core as sysid
 from sysid_core.cache import Memo
 from sysid_core.experiments import koren
 from sysid_core.parallel import checkpoint
@@ -144,3 +145,12 @@ def test_the_core_imports_no_dashboard_library():
         "print({'panel', 'bokeh', 'holoviews', 'param'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_memo_weighs_a_model_again_as_it_learns(rng):
+    memo, responses = Memo(10**6), rng.standard_normal((100, 64))
+    model = memo.get("model", lambda: sysid.fit(sysid.TrainingSet(responses, 8000)))
+    before = memo.nbytes
+    assert model.spectrum.basis.shape == (64, 64)
+    assert memo.get("model", lambda: None) is model
+    assert memo.nbytes >= before + 64 * 64 * 8

@@ -44,7 +44,7 @@ class Controls(pn.viewable.Viewer):
         )
 
     def _controls(self, names: list[str]) -> list[Any]:
-        knobs, controls = self._store.state.knobs(), []
+        knobs, controls = self._store.state.knobs(), list[Any]()
         for slides, group in itertools.groupby(names, lambda name: bool(knobs[name].slider)):
             run = list(group)
             controls += [Sliders(self._store, run)] if slides else map(self._widget, run)

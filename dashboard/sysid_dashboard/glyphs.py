@@ -45,10 +45,10 @@ def glyph(kind: str, layer: Layer) -> Any:
 def columns(kind: str, layers: list[Layer]) -> Columns:
     x, y, z = ([np.asarray(getattr(one, name), float) for one in layers] for name in "xyz")
     if kind == "marks":
-        drawn = [(one, *x[i], *y[i]) for i, one in enumerate(layers) if x[i].size]
         rows = [
-            {"name": one.name, "x": float(across), "y": float(up), **_marker_style(one)}
-            for one, across, up in drawn
+            {"name": one.name, "x": across.item(), "y": up.item(), **_marker_style(one)}
+            for one, across, up in zip(layers, x, y, strict=True)
+            if across.size
         ]
         names = ["name", "x", "y", *_marker_style(layers[0])]
         return {name: [row[name] for row in rows] for name in names}

@@ -34,7 +34,7 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
 
     from sysid_core.parallel import in_background
     from sysid_dashboard.shell import app
-    from sysid_dashboard.visitors import warm_up
+    from sysid_dashboard.visitors import pool_memory, warm_up
 
     os.environ.setdefault("BOKEH_VALIDATE_DOC", "false")  # a tenth of the cost of each visit
     try:
@@ -57,6 +57,7 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
     gc.freeze()
     gc.set_threshold(50_000, 20, 20)
     sys.setswitchinterval(0.001)  # the event loop gets the GIL back sooner
+    pool_memory()
     threading.Thread(target=in_background, args=[warm_up], daemon=True).start()
     server.start()
     with contextlib.suppress(KeyboardInterrupt):

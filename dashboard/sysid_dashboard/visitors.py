@@ -10,9 +10,18 @@ from sysid_core.parallel import last
 from sysid_dashboard.pages.room import RoomPage
 
 _present: set[int] = set()
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+_M_ARENA_MAX = -8
+
+
+def pool_memory() -> None:
+    """Make threads share their heaps, or what one of them frees is of no use to the others."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 2)
 
 
 def arrive(visitor: object) -> None:
+    pool_memory()
     _present.add(id(visitor))
 
 
@@ -38,5 +47,5 @@ def _tidy() -> None:
     shared.clear()
     gc.collect()
     warm_up()
-    if platform.libc_ver()[0] == "glibc":  # it keeps freed memory until asked
-        ctypes.CDLL(None).malloc_trim(0)
+    if _GLIBC:  # it keeps freed memory until asked
+        _GLIBC.malloc_trim(0)
