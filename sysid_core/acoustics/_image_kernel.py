@@ -30,17 +30,17 @@ def renderer(half: int) -> Callable[[Floats, Floats, Floats, Floats], None]:
 
     It sums one Hann-windowed sinc per image into each row of `out`. With delay = whole + f and
     t = m − f at tap whole + m, sinc(t) = −(−1)^m sin(πf) / (πt), and the angle-sum formula splits
-    the window into tables over m times numbers per image. So no tap needs a sine. A constant
-    `half` lets the tables stay in registers.
+    the window into tables over m times numbers per image. So no tap needs a sine. Compiled
+    in as constants, the tables stay in registers.
 
     sources (n, 3), images (3, n_images), gains (n_images,), out (n, taps).
     """
+    m = np.arange(1.0 - half, 1.0)
+    cos_m, sin_m = np.cos(np.pi * m / half), np.sin(np.pi * m / half)
 
     @_compiled
     def render(sources: Floats, images: Floats, gains: Floats, out: Floats) -> None:
         taps, n_images = out.shape[1], len(gains)
-        m = np.arange(1.0 - half, 1.0)
-        cos_m, sin_m = np.cos(np.pi * m / half), np.sin(np.pi * m / half)
         delays, kept_gains = np.empty(n_images), np.empty(n_images)
         whole, fraction = np.empty(n_images, np.uint64), np.empty(n_images)
         level, cos_part, sin_part = np.empty(n_images), np.empty(n_images), np.empty(n_images)
@@ -112,9 +112,11 @@ def high_pass_in_place(responses: Floats, fs: float) -> None:
     omega = 2 * np.pi * 100 / fs
     radius = math.exp(-omega)
     b1, b2, a1 = 2 * radius * math.cos(omega), -radius * radius, -(1 + radius)
-    for row in range(len(responses)):
-        previous, older = 0.0, 0.0
-        for tap in range(responses.shape[1]):
-            state = b1 * previous + (b2 * older + responses[row, tap])
-            responses[row, tap] = state + a1 * previous + radius * older
-            previous, older = state, previous
+    for first in range(0, len(responses), 8):  # rows in turn, since each tap waits for the last
+        rows = responses[first : first + 8]
+        previous, older = np.zeros(len(rows)), np.zeros(len(rows))
+        for tap in range(uint64(rows.shape[1])):
+            for row in range(uint64(len(rows))):
+                state = b1 * previous[row] + (b2 * older[row] + rows[row, tap])
+                rows[row, tap] = state + a1 * previous[row] + radius * older[row]
+                previous[row], older[row] = state, previous[row]
