@@ -7,6 +7,7 @@ import sysid_core as sysid
 from sysid_core.estimators import solvers
 from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.toeplitz import levinson
+from sysid_core.lapack import cholesky, lower_inverse
 
 
 @pytest.mark.parametrize("channels", [1, 3])
@@ -100,3 +101,17 @@ def test_int16_samples_do_not_overflow(rng):
 def test_bad_signals_are_refused_by_name(x, y, message):
     with pytest.raises(ValueError, match=message):
         sysid.identify(None, x, y, method="ls", taps=32)
+
+
+@pytest.mark.parametrize("size", [0, 1, 70])
+def test_factor_and_inverse_match_numpy_and_spare_their_input(rng, size):
+    root = rng.standard_normal((size, 2 * size))
+    matrix = np.asfortranarray(root @ root.T)
+    factor = cholesky(matrix)
+    np.testing.assert_allclose(lower_inverse(factor) @ factor, np.eye(size), atol=1e-12)
+    np.testing.assert_allclose(factor, np.linalg.cholesky(matrix), atol=1e-12)
+
+
+def test_an_indefinite_matrix_has_no_factor():
+    with pytest.raises(np.linalg.LinAlgError, match="row 2"):
+        cholesky(np.array([[1.0, 2.0], [2.0, 1.0]]))

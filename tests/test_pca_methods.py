@@ -101,3 +101,20 @@ def test_editing_an_array_after_training_does_not_change_the_model(rng):
     expected, model = responses.mean(axis=0), sysid.fit(sysid.TrainingSet(responses, 8000))
     responses[:] = 0
     np.testing.assert_allclose(model.spectrum.mean, expected)
+
+
+def test_one_pass_over_lazy_responses_learns_both_models(rng):
+    responses, loaded = rng.standard_normal((7000, 12)) * np.arange(1, 13), []
+
+    def load(rows):
+        loaded.extend(rows)
+        return responses[rows]
+
+    lazy = LazyResponses(responses.shape, load)
+    model = sysid.fit(sysid.TrainingSet(lazy, 8000, clusters=np.arange(7000) // 50), k=12)
+    model.learn_both()
+    assert len(loaded) < 1.02 * len(responses)  # only clusters cut by a run's end load twice
+    covariance = np.cov(responses.T, bias=True)
+    np.testing.assert_allclose(model.spectrum.eigenvalues, np.linalg.eigvalsh(covariance)[::-1])
+    each = [np.linalg.eigvalsh(np.cov(one.T, bias=True))[::-1] for one in np.split(responses, 140)]
+    np.testing.assert_allclose(model.signatures.eigenvalues, each)

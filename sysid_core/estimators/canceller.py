@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from sysid_core.arrays import Floats, whole_number
 from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.recording import Recording, checked_signals, response_taps
-from sysid_core.estimators.solvers import conjugate_gradients
+from sysid_core.estimators.solvers import conjugate_gradients, ridge_steps
 from sysid_core.models.model import Model
 from sysid_core.parallel import batches, serial_blas
 
@@ -43,9 +43,8 @@ def cancel_echo(
         first = max(0, rows.stop - memory)
         with serial_blas:
             equations = Recording(source, microphone[first : rows.stop], taps, first).equations()
-            residual = (equations.y - equations.source.convolve(solver.response))[
-                rows.start - first :
-            ]
+            predicted = equations.source.convolve(solver.response)
+            residual = microphone[rows] - predicted[rows.start - first :]
             # While the far end is silent, noise alone would take over the estimate.
             loudness = np.sum(source[:, rows] ** 2)
             loudest = max(loudest, loudness)
@@ -63,15 +62,8 @@ class _Unconstrained:
         level = source.trace / source.size
         # Until samples outnumber unknowns, an exact fit would only follow the noise.
         ridge = level * (_RIDGE if source.n_rows > 2 * source.size else 0.01)
-
-        def apply(vectors: Floats) -> Floats:
-            return source.apply(vectors) + ridge * vectors
-
-        gradient = equations.b - apply(self.response)
-        precondition = source.circulant_inverse(ridge + 1e-4 * level)
-        self.response = (
-            self.response + conjugate_gradients(apply, gradient[None], precondition, 0, _STEPS)[0]
-        )
+        gradient = equations.b - source.apply(self.response) - ridge * self.response
+        self.response = self.response + ridge_steps(source, gradient, ridge, _STEPS, 1e-4 * level)
 
 
 class _Subspace:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.solvers import conjugate_gradients, is_flat, solve
+from sysid_core.estimators.solvers import is_flat, ridge_steps, solve
 
 _FEWEST_SPARE_ROWS = 32  # for a usable estimate of the noise
 _ROUNDING = 1e-14  # of the recording's energy
@@ -32,14 +32,9 @@ class NormalEquations:
         """A quick ridge solution that fades out where the noise wins; fit for searching."""
         source = self.source
         ridge = source.trace * max(noise / self.energy, 1e-5 / source.size)
-        precondition = source.circulant_inverse(ridge)
         if is_flat(source):
-            return precondition(self.b)
-
-        def apply(vectors: Floats) -> Floats:
-            return source.apply(vectors) + ridge * vectors
-
-        return conjugate_gradients(apply, self.b[None], precondition, 0, most_steps=20)[0]
+            return source.circulant_inverse(ridge)(self.b)
+        return ridge_steps(source, self.b, ridge, 20)
 
     def residual_energy(self, response: Floats) -> float:
         """‖y − A h‖², no smaller than its own rounding error."""

@@ -1,13 +1,13 @@
 """`global-pca`: least squares in the leading components of the whole training set."""
 
 import numpy as np
-from scipy.linalg import cho_solve
 
 from sysid_core.arrays import Floats, decibels, one_of, whole_number
 from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.solvers import cholesky, conjugate_gradients, inverse_trace, is_flat
+from sysid_core.estimators.solvers import conjugate_gradients, inverse_trace, is_flat
 from sysid_core.estimators.subspace import SubspaceFit
+from sysid_core.lapack import cholesky, cholesky_solve
 from sysid_core.models.dimension import Bound
 from sysid_core.models.model import Model
 from sysid_core.models.spectrum import Spectrum
@@ -68,7 +68,7 @@ def _wiener_weights(fit: SubspaceFit, expected: Floats, noise: float) -> Floats:
         )[0]
     else:
         factor = fit.projection.shrinkage.get(noise, lambda: cholesky(gram + np.diag(penalty)))
-        weights[:used] = cho_solve((factor.T, False), right, check_finite=False)
+        weights[:used] = cholesky_solve(factor, right)
     return weights
 
 

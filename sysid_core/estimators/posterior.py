@@ -102,6 +102,11 @@ class Shape:
         return min(map(descend, self.offsets), key=lambda fit: fit[0])[1]
 
 
+def _each_times(rows: Floats, matrix: Floats) -> Floats:
+    """rows @ matrix, one row at a time: for so few, BLAS would spend longer packing the matrix."""
+    return (rows[:, None] @ matrix)[:, 0]
+
+
 class Inference:
     """One recording, seen in tiles. `noise` is its variance per sample."""
 
@@ -164,10 +169,10 @@ class Inference:
         rank, factor, roots = len(prior.factor), prior.factor, np.sqrt(prior.kappa)
 
         def to_cells(v: Floats) -> Floats:
-            return v[:, :rank] @ factor + v[:, rank:] * roots
+            return _each_times(v[:, :rank], factor) + v[:, rank:] * roots
 
         def from_cells(cells: Floats) -> Floats:
-            return np.hstack([cells @ factor.T, cells * roots]) / self.noise
+            return np.hstack([_each_times(cells, factor.T), cells * roots]) / self.noise
 
         def data_term(v: Floats) -> Floats:
             return from_cells(
@@ -177,12 +182,12 @@ class Inference:
         # The preconditioner is the same system with R diagonal, inverted by blocks.
         precision = self.excitation / self.noise
         diagonal = 1 + prior.kappa * precision
-        coupling = factor * (precision * roots / diagonal)
+        coupling = precision * roots / diagonal
         schur = np.linalg.inv(np.eye(rank) + factor * (precision / diagonal) @ factor.T)
 
         def precondition(r: Floats) -> Floats:
-            w = (r[:, :rank] - r[:, rank:] @ coupling.T) @ schur
-            return np.hstack([w, r[:, rank:] / diagonal - w @ coupling])
+            w = (r[:, :rank] - _each_times(r[:, rank:] * coupling, factor.T)) @ schur
+            return np.hstack([w, r[:, rank:] / diagonal - _each_times(w, factor) * coupling])
 
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (probes, rank + len(roots)))
         right = from_cells(self.gradient(prior.mean)[None])

@@ -1,14 +1,16 @@
 """Solving R h = b: by Levinson, conjugate gradients or a dense factor, whichever suits R."""
 
 import contextlib
+import functools
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import solve_triangular
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.toeplitz import levinson
+from sysid_core.lapack import cholesky, cholesky_solve, lower_inverse
 from sysid_core.parallel import checkpoint
 
 Operator = Callable[[Floats], Floats]
@@ -42,6 +44,19 @@ def conjugate_gradients(
     return solution
 
 
+def ridge_steps(
+    source: Excitation, right: Floats, ridge: float, steps: int, damping: float = 0
+) -> Floats:
+    """A few steps towards the h (D,) with (R + ridge) h = right.
+
+    `damping` is added to the preconditioner's ridge alone.
+    """
+    precondition = source.circulant_inverse(ridge + damping)
+    return conjugate_gradients(
+        lambda v: source.apply(v) + ridge * v, right[None], precondition, 0, steps
+    )[0]
+
+
 def solve(source: Excitation, right: Floats, most_steps: int = 2000) -> tuple[Floats, int]:
     """The h (D,) of least norm with R h = right, and the rank of R.
 
@@ -55,9 +70,8 @@ def solve(source: Excitation, right: Floats, most_steps: int = 2000) -> tuple[Fl
     if source.size > MOST_DENSE:
         precondition = source.circulant_inverse(1e-10 * source.trace / source.size)
         tolerance = 1e-24 * float(right @ precondition(right))
-        return conjugate_gradients(source.apply, right[None], precondition, tolerance, most_steps)[
-            0
-        ], rank
+        found = conjugate_gradients(source.apply, right[None], precondition, tolerance, most_steps)
+        return found[0], rank
     if is_flat(source):
         # With no preconditioner, the steps stay in R's range, so the norm is least.
         tolerance = 1e-26 * float(right @ right)
@@ -72,23 +86,12 @@ def inverse_trace(source: Excitation) -> float:
     """tr(R⁻¹); infinite if R is singular."""
     if source.size > 2 * MOST_DENSE:
         raise ValueError(f"χ needs a dense inverse, and {source.size} unknowns is past its 8192.")
-    return _inverse_factor(source)[1]
 
+    def compute() -> float:
+        factor = _factor(source)
+        return np.inf if factor is None else float(np.linalg.norm(lower_inverse(factor)) ** 2)
 
-def cholesky(matrix: Floats) -> Floats:
-    """The lower factor. NumPy's, since SciPy's LAPACK wrappers hold the GIL."""
-    return np.linalg.cholesky(matrix.T)
-
-
-def lower_inverse(factor: Floats) -> Floats:
-    """The inverse of a lower triangular matrix, by halves, so that the GIL is held only briefly."""
-    if len(factor) <= 64:
-        return lapack.dtrtri(factor.T)[0].T if len(factor) else factor
-    half, inverse = len(factor) // 2, np.zeros(factor.shape)
-    top = inverse[:half, :half] = lower_inverse(factor[:half, :half])
-    bottom = inverse[half:, half:] = lower_inverse(factor[half:, half:])
-    inverse[half:, :half] = -bottom @ (factor[half:, :half] @ top)
-    return inverse
+    return source.derived("inverse trace", compute)
 
 
 def is_flat(source: Excitation) -> bool:
@@ -101,26 +104,27 @@ def is_flat(source: Excitation) -> bool:
     return source.derived("flat", compute)
 
 
-def _inverse_factor(source: Excitation) -> tuple[Floats | None, float]:
-    """L⁻¹ for R = L Lᵀ, and tr(R⁻¹); None and infinity if R is singular to rounding."""
+def _factor(source: Excitation) -> Floats | None:
+    """L for R = L Lᵀ; None if R is singular to rounding."""
 
-    def compute() -> tuple[Floats | None, float]:
+    def compute() -> Floats | None:
         with contextlib.suppress(np.linalg.LinAlgError):
-            inverse = lower_inverse(cholesky(source.dense()))
-            trace = float(np.vdot(inverse, inverse))
-            if trace * source.trace / source.size < 1 / _SINGULAR:
-                return inverse, trace
-        return None, np.inf
+            factor = cholesky(source.dense())
+            probes = np.random.default_rng(0).standard_normal((source.size, 4))
+            images = solve_triangular(factor, probes, lower=True, check_finite=False)
+            if np.mean(images**2) * source.trace < 1 / _SINGULAR:  # E ‖L⁻¹z‖² = tr(R⁻¹)
+                return factor
+        return None
 
-    return source.derived("inverse factor", compute)
+    return source.derived("factor", compute)
 
 
 def _dense_inverse(source: Excitation) -> tuple[Operator, int]:
     """R's pseudo-inverse as a function, and R's rank."""
 
     def compute() -> tuple[Operator, int]:
-        if (inverse := _inverse_factor(source)[0]) is not None:
-            return lambda right: inverse @ right @ inverse, source.size
+        if (factor := _factor(source)) is not None:
+            return functools.partial(cholesky_solve, factor), source.size
         values, vectors = np.linalg.eigh(source.dense())
         kept = values > _SINGULAR * values[-1]
         values, vectors = values[kept], vectors[:, kept]

@@ -9,7 +9,7 @@ from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
 from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.solvers import cholesky, lower_inverse
+from sysid_core.lapack import cholesky, lower_inverse
 from sysid_core.models.pca import Pca
 from sysid_core.models.spectrum import Spectrum
 

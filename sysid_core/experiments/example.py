@@ -17,7 +17,7 @@ from sysid_core.estimators.solvers import inverse_trace
 from sysid_core.experiments.koren import Target, affinities, estimates
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.training import trained, training_set
-from sysid_core.models.affinity import FEWEST_COMPONENTS, Affinity, Signatures, signatures
+from sysid_core.models.affinity import FEWEST_COMPONENTS, Affinity, Signatures, Signer
 from sysid_core.models.dimension import Bound
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import covariance_factor
@@ -102,7 +102,7 @@ def _members(scene: Scene, grid: Grid) -> Ints:
 @stage
 def _coarse_signatures(scene: Scene, grid: Grid, part: int) -> Signatures:
     members = list(_members(scene, grid)[_coarse_grids(grid)[part]])
-    return signatures(training_set(scene, grid), members, FEWEST_COMPONENTS)
+    return Signer(training_set(scene, grid), members, FEWEST_COMPONENTS).finish()
 
 
 def affinity_maps(target: Target, k: int, snr: float) -> Iterator[AffinityMap]:

@@ -117,13 +117,15 @@ def run_trial(experiment: Experiment, trial: int) -> dict[str, Outcome]:
 @serial_blas
 def prepare(experiment: Experiment) -> None:
     """Learn, on all cores, what every trial would otherwise wait for."""
-    rows = [METHODS.get(method, METHODS["global-pca"]) for method in experiment.methods]
-    if any(row.learned for row in rows):
+    methods = set(experiment.methods)
+    local = any(name == "auto" or METHODS[name].local for name in methods - {HINDSIGHT})
+    whole = bool(methods & {"global-pca", HINDSIGHT})
+    if local or whole:
         model = trained(experiment.scene, experiment.grid)
-        if any(row.local for row in rows) or "auto" in experiment.methods:
-            _ = model.signatures
-        if {"global-pca", HINDSIGHT} & set(experiment.methods):
-            _ = model.spectrum
+        if local and whole:
+            model.learn_both()
+        else:
+            _ = model.signatures if local else model.spectrum
 
 
 def stream(experiment: Experiment) -> Iterator[Results]:

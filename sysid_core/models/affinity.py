@@ -1,6 +1,6 @@
 """Koren et al., Eq. (5): a local covariance as the signature of a position."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,25 +31,46 @@ class Signatures:
         return (vectors / self.scale).astype(np.float32) @ rows.T
 
 
-def signatures(training: TrainingSet, members: list[Ints], k: int) -> Signatures:
-    """The signature of each cluster, a few clusters at a time, with at most k components."""
-    width = min(k, max(FEWEST_COMPONENTS, _MOST_ROWS // len(members)))
-    means = np.empty((len(members), training.size), np.float32)
-    factors = np.zeros((len(members), width, training.size), np.float32)
-    eigenvalues = np.zeros((len(members), width))
+class Signer:
+    """Gathers the signature of each cluster, with at most k components."""
 
-    def fill(batch: slice) -> None:
-        responses = training.rows(np.concatenate(members[batch]))
-        ends = np.cumsum([len(rows) for rows in members[batch]])
-        for index, cluster in enumerate(np.split(responses, ends[:-1]), batch.start):
-            factor, values = covariance_factor(cluster, width)
-            means[index] = cluster.mean(axis=0)
-            factors[index, : len(values)], eigenvalues[index, : len(values)] = factor, values
+    def __init__(self, training: TrainingSet, members: list[Ints], k: int) -> None:
+        self._training, self._members = training, members
+        width = min(k, max(FEWEST_COMPONENTS, _MOST_ROWS // len(members)))
+        self._means = np.empty((len(members), training.size), np.float32)
+        self._factors = np.zeros((len(members), width, training.size), np.float32)
+        self._eigenvalues = np.zeros((len(members), width))
+        self._unsigned = set(range(len(members)))
 
-    list(thread_map(fill, batches(len(members), 5)))
-    used = max(1, (eigenvalues > _NEGLIGIBLE * eigenvalues[:, :1]).sum(axis=1).max())
-    scale = float(np.sqrt(eigenvalues.max())) or 1.0  # keeps single precision in range
-    return Signatures(means, factors[:, :used] / np.float32(scale), eigenvalues[:, :used], scale)
+    def see(self, rows: slice, responses: Floats) -> None:
+        """Sign the clusters within rows that somebody else had to load anyway."""
+        members = self._members
+        inside = [
+            i for i in self._unsigned if rows.start <= members[i][0] <= members[i][-1] < rows.stop
+        ]
+        self._sign(inside, lambda some: responses[some - rows.start])
+
+    def finish(self) -> Signatures:
+        self._sign(sorted(self._unsigned), self._training.rows)
+        eigenvalues = self._eigenvalues
+        used = max(1, (eigenvalues > _NEGLIGIBLE * eigenvalues[:, :1]).sum(axis=1).max())
+        scale = float(np.sqrt(eigenvalues.max())) or 1.0  # keeps single precision in range
+        factors = self._factors[:, :used] / np.float32(scale)
+        return Signatures(self._means, factors, eigenvalues[:, :used], scale)
+
+    def _sign(self, clusters: list[int], load: Callable[[Ints], Floats]) -> None:
+        def sign(batch: slice) -> None:
+            members = [self._members[index] for index in clusters[batch]]
+            ends = np.cumsum([len(rows) for rows in members])
+            loaded = np.split(load(np.concatenate(members)), ends[:-1])
+            for index, cluster in zip(clusters[batch], loaded, strict=True):
+                factor, values = covariance_factor(cluster, self._factors.shape[1])
+                self._means[index] = cluster.mean(axis=0)
+                self._factors[index, : len(values)] = factor
+                self._eigenvalues[index, : len(values)] = values
+
+        list(thread_map(sign, batches(len(clusters), 5)))
+        self._unsigned.difference_update(clusters)
 
 
 class Affinity:

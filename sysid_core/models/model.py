@@ -3,15 +3,14 @@
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-import numpy as np
-
 from sysid_core.arrays import Floats, Ints, whole_number
 from sysid_core.cache import MEGABYTE, Memo
-from sysid_core.models.affinity import Signatures, signatures
+from sysid_core.models.affinity import Signatures, Signer
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
 from sysid_core.models.spectrum import Spectrum, global_pca
-from sysid_core.models.training import TrainingSet
+from sysid_core.models.training import LazyResponses, TrainingSet
+from sysid_core.parallel import together
 
 Value = TypeVar("Value")
 
@@ -42,15 +41,30 @@ class Model:
 
     @property
     def signatures(self) -> Signatures:
-        return self.learned("signatures", lambda: signatures(self.training, self.members, self.k))
+        return self.learned(
+            "signatures", lambda: Signer(self.training, self.members, self.k).finish()
+        )
 
     @property
     def spectrum(self) -> Spectrum:
-        def compute() -> Spectrum:
-            groups = np.arange(len(self.training))
-            return global_pca(self.training, groups, centred=self.centred)
+        return self.learned("spectrum", lambda: global_pca(self.training, centred=self.centred))
 
-        return self.learned("spectrum", compute)
+    def learn_both(self) -> None:
+        """The signatures and the spectrum: side by side, or in one pass if loading is costly."""
+        if not isinstance(self.training.responses, LazyResponses):
+            together(lambda: self.signatures, lambda: self.spectrum)
+            return
+
+        def sign_on_the_way() -> Signatures:
+            signer = Signer(self.training, self.members, self.k)
+            self.learned(
+                "spectrum",
+                lambda: global_pca(self.training, centred=self.centred, share=signer.see),
+            )
+            return signer.finish()
+
+        self.learned("signatures", sign_on_the_way)
+        _ = self.spectrum
 
     def cluster(self, index: int) -> Pca:
         """The local PCA model of one cluster."""

@@ -1,15 +1,16 @@
 """Principal components of a whole training set, and what unseen responses need of them."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 
-from sysid_core.arrays import Floats, Ints
+from sysid_core.arrays import Floats
 from sysid_core.models.pca import Pca
 from sysid_core.models.training import TrainingSet
-from sysid_core.parallel import batches, checkpoint, thread_map
+from sysid_core.parallel import batches, thread_map
 
 _FOLDS = 4
 _ROUNDING = 1e-13  # of the largest variance
@@ -30,10 +31,12 @@ class Spectrum(Pca):
         return np.pad(self.eigenvalues, (0, len(self.mean) - len(self.eigenvalues)))
 
 
-def global_pca(training: TrainingSet, groups: Ints, *, centred: bool) -> Spectrum:
+def global_pca(
+    training: TrainingSet, *, centred: bool, share: Callable[[slice, Floats], None] | None = None
+) -> Spectrum:
     """Koren's Eq. (4) if `centred`, else Fozunbal's Eq. (7): Λ = (1/n) Σ h hᵀ.
 
-    Responses of one group are left out together when cross-validating.
+    `share(rows, responses)` is shown each run of responses as it is loaded.
     """
     n, size = len(training), training.size
     if min(n, size) ** 2 > _MOST_VALUES:
@@ -41,30 +44,33 @@ def global_pca(training: TrainingSet, groups: Ints, *, centred: bool) -> Spectru
             f"Global PCA of {n} responses with {size} values each is past the limit of 8192 "
             "dimensions. Use fewer taps, or the default method."
         )
-    folds = [rows for fold in range(_FOLDS) if len(rows := np.flatnonzero(groups % _FOLDS == fold))]
+    counts = [len(range(fold, n, _FOLDS)) for fold in range(min(n, _FOLDS))]
     reference = training.rows(np.arange(1))[0] * centred  # subtracted first, against cancellation
     span = None
     if n < size:  # work in the n coordinates that the responses span
         span = np.linalg.qr((training.rows(np.arange(n)) - reference).T)[0]
 
-    def moments(rows: Ints) -> tuple[Floats, Floats]:
-        total, scatter = np.zeros(min(n, size)), np.zeros((min(n, size),) * 2)
-        for batch in batches(len(rows), 1024):
-            checkpoint()
-            block = training.rows(rows[batch]) - reference
-            block = block if span is None else block @ span
-            total += block.sum(axis=0)
-            scatter += block.T @ block
-        return total, scatter
+    totals = [np.zeros(min(n, size)) for _ in counts]
+    scatters = [np.zeros((min(n, size),) * 2) for _ in counts]
 
-    totals, scatters = zip(*thread_map(moments, folds), strict=True)
+    def add_to_fold(responses: Floats, fold: int) -> None:
+        block = responses[fold::_FOLDS] - reference
+        block = block if span is None else block @ span
+        totals[fold] += block.sum(axis=0)
+        scatters[fold] += block.T @ block
+
+    for rows in batches(n, _FOLDS * 768):
+        responses = training.rows(np.arange(rows.start, rows.stop))
+        list(thread_map(functools.partial(add_to_fold, responses), range(len(counts))))
+        if share:
+            share(rows, responses)
     shift = sum(totals) / n * centred
-    for rows, total, scatter in zip(folds, totals, scatters, strict=True):
-        half = np.outer(total - len(rows) * shift / 2, shift)
+    for count, total, scatter in zip(counts, totals, scatters, strict=True):
+        half = np.outer(total - count * shift / 2, shift)
         scatter -= half + half.T
     eigenvalues, vectors = _eigenpairs(functools.reduce(np.add, scatters) / n)
-    expected, outside = _cross_validate(eigenvalues, vectors, scatters, [len(f) for f in folds])
-    if len(eigenvalues) == size:
+    expected, outside = _cross_validate(eigenvalues, vectors, scatters, counts)
+    if len(eigenvalues) == size or outside < _ROUNDING * eigenvalues.sum():
         outside = 0.0
     if span is not None:
         shift, vectors = span @ shift, span @ vectors
@@ -87,7 +93,7 @@ def _eigenpairs(covariance: Floats) -> tuple[Floats, Floats]:
 
 
 def _cross_validate(
-    eigenvalues: Floats, vectors: Floats, scatters: tuple[Floats, ...], counts: list[int]
+    eigenvalues: Floats, vectors: Floats, scatters: list[Floats], counts: list[int]
 ) -> tuple[Floats, float]:
     """Each fold's energy along the eigenvectors of the other folds, averaged."""
     if not len(eigenvalues):
