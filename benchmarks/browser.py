@@ -4,9 +4,19 @@ import statistics
 import time
 
 from driver import Visitor, chromium, serve
+from playwright.sync_api import Browser
 from report import report
 
 Laps = list[dict[str, dict[str, float]]]
+_CORRIDOR = "width=10&length=3&height=2.5&t60=0.8&distance=0.9"
+SIZES = {
+    "corridor, 256 taps": (f"{_CORRIDOR}&taps=256&samples=1000", ("snr", "k", "t60")),
+    "corridor, 1024 taps": (_CORRIDOR, ("snr", "k", "t60")),
+    "corridor, 4096 taps": (f"{_CORRIDOR}&taps=4096&samples=50000", ("snr", "k", "t60")),
+    "4 loudspeakers": ("page=dimension&loudspeakers=4&size=4000", ("snr", "d", "correlation")),
+    "changed room, speech": ("page=changes&signal=speech&tail=true", ("snr", "warmer")),
+    "sweep of 10 × 10": ("page=sweeps&steps=10&trials=5", ()),
+}
 
 
 def first_plots(moves: Laps) -> float:
@@ -54,6 +64,21 @@ def other_pages(visitor: Visitor) -> None:
     report("  all trials", median_lap(moves, "Trust", "done"), "s")
 
 
+def at_size(browser: Browser, url: str, name: str) -> None:
+    query, sliders = SIZES[name]
+    start = time.perf_counter()
+    visitor = Visitor(browser, f"{url}?{query}", patience=600)
+    visitor.wait("!card.stale")
+    report(f"{name}: from the link to plots", time.perf_counter() - start, "s")
+    visitor.wait()
+    report("  all work done", time.perf_counter() - start, "s")
+    for slider in sliders:
+        report(
+            f"  {slider} moved: new plots in every card", first_plots([visitor.slide(slider)]), "s"
+        )
+    visitor.page.close()
+
+
 def main() -> None:
     with chromium() as browser:
         start = time.perf_counter()
@@ -66,6 +91,8 @@ def main() -> None:
             visitor.wait()
             first_screen(visitor)
             other_pages(visitor)
+            for name in SIZES:
+                at_size(browser, url, name)
 
 
 if __name__ == "__main__":

@@ -84,9 +84,12 @@ def chromium() -> Iterator[Browser]:
 class Visitor:
     """One browser tab. `errors` and `requests` collect script errors and fetched URLs."""
 
-    def __init__(self, browser: Browser, url: str, size: tuple[int, int] = (1400, 900)) -> None:
+    def __init__(
+        self, browser: Browser, url: str, size: tuple[int, int] = (1400, 900), patience: float = 60
+    ) -> None:
         self.page: Page = browser.new_page(viewport={"width": size[0], "height": size[1]})
-        self.page.set_default_timeout(60_000)
+        self._patience = 1000 * patience
+        self.page.set_default_timeout(self._patience)
         self.errors: list[str] = []
         self.requests: list[str] = []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
@@ -138,7 +141,8 @@ class Visitor:
         self.page.evaluate(_STOPWATCH)
         self.page.keyboard.press(key)
         return self.page.evaluate(
-            "Promise.race([laps, new Promise((_, fail) => setTimeout(fail, 60000, 'no redraw'))])"
+            "ms => Promise.race([laps, new Promise((_, no) => setTimeout(no, ms, 'no redraw'))])",
+            self._patience,
         )
 
     def slide(self, name: str, key: str = "ArrowRight") -> dict[str, dict[str, float]]:
