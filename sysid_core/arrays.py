@@ -45,6 +45,11 @@ def decibels(power: ArrayLike) -> Floats:
     return 10 * np.log10(np.maximum(power, 1e-30))
 
 
+def signed_lag(index: Any, length: int) -> Any:
+    """An index into a circular correlation, as a lag either side of zero."""
+    return index - length * (index > length // 2)
+
+
 def one_of(value: str, name: str, choices: Iterable[str]) -> str:
     """Return `value` if it is among `choices`; otherwise list them."""
     options = list(choices)

@@ -44,14 +44,18 @@ def test_copy_link_pin_and_exports(visit):
 def test_sweep_page_draws_theory_for_least_squares(visit):
     visitor = visit("?page=sweeps&x=k&y=snr&steps=2&trials=2&method=ls")
     with visitor.page.expect_download() as started:
-        visitor.page.get_by_label("Left map", exact=True).get_by_label(
+        visitor.page.get_by_role("region", name="Least squares").get_by_label(
             "Export"
         ).first.select_option(".csv")
     table = np.loadtxt(
         started.value.path(), delimiter=",", skiprows=1, usecols=(2, 3), encoding="utf-8"
     )
     assert table[:, 1] == pytest.approx(10 * np.log10(1024 / 6023) - table[:, 0], abs=0.5)
-    assert visitor.page.get_by_label("Left map", exact=True).locator("canvas").first.is_visible()
+    assert (
+        visitor.page.get_by_role("region", name="Least squares")
+        .locator("canvas")
+        .first.is_visible()
+    )
 
 
 def test_sliders_work_in_jupyterlab(browser, tmp_path):

@@ -13,8 +13,8 @@ from scipy.io import loadmat, savemat
 
 import sysid_core as sysid
 from sysid_core.cli import main
+from sysid_core.experiments.example_files import simulated_files
 from sysid_core.files.access import File, most_values
-from sysid_core.files.example import simulated_files
 from sysid_core.files.positions import read_positions
 from sysid_core.models.neighbourhoods import cluster_members
 

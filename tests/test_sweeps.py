@@ -82,3 +82,23 @@ def test_command_writes_a_tidy_table_and_a_map_and_spares_other_files(tmp_path):
     table.write_text("my,notes\n")
     assert "is not a table" in CliRunner().invoke(main, command).stderr
     assert table.read_text() == "my,notes\n"
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(",", ";").replace(".", ",").encode("cp1252"),
+        lambda text: text.replace(",", "\t").encode("utf-16"),
+        lambda text: text.rstrip().encode(),
+        lambda text: (text + "azimuth,4.0,4.0,3.5,0.").encode(),  # a write that was cut short
+    ],
+)
+def test_a_table_resumes_after_a_spreadsheet_or_a_crash(resave, tmp_path, monkeypatch):
+    path, options = tmp_path / "sweep.csv", {"base": sweep.Cell(trials=1), "methods": ["ls"]}
+    first = sysid.sweep({"snr": [0, 2.5]}, path=path, **options).rows
+    path.write_bytes(resave(path.read_text("utf-8-sig")))
+    more = sysid.sweep({"snr": [0, 2.5, 5]}, path=path, **options).rows
+    monkeypatch.delattr(sweep.koren, "run")
+    assert sysid.sweep({"snr": [0, 2.5, 5]}, path=path, **options).rows == more
+    assert more[:2] == first
+    assert len(path.read_text("utf-8").splitlines()) == 4

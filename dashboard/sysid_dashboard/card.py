@@ -105,7 +105,7 @@ class Card(pn.viewable.Viewer):
         if self.frame.in_sight:
             self._draw(chart)
         caption = {
-            "title": self.title,
+            "title": chart.title or self.title,
             "basis": chart.basis,
             "reading": chart.reading,
             "legend": [_entry(one) for one in chart.layers if one.legend and one.kind != "image"],

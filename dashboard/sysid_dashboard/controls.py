@@ -10,7 +10,7 @@ import panel_material_ui as pmui
 from sysid_dashboard.sliders import Sliders
 from sysid_dashboard.state import Store
 
-_COMPACT = {"size": "small", "sizing_mode": "stretch_width", "margin": (6, 10)}
+_COMPACT = {"size": "small", "sizing_mode": "stretch_width", "margin": (9, 10, 5, 10)}
 
 
 class Controls(pn.viewable.Viewer):

@@ -78,6 +78,9 @@ class State:
     def knobs(cls) -> dict[str, Knob]:
         return {one.name: one.metadata["knob"] for one in dataclasses.fields(cls) if one.metadata}
 
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.knobs()}
+
     def check(self) -> None:
         """Raise ValueError if the settings are impossible together."""
 

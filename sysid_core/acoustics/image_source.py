@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 from numpy.fft import irfft, rfft
+from scipy.fft import next_fast_len
 
 from sysid_core.acoustics._image_kernel import MOMENTS, gather_moments, renderer
 from sysid_core.acoustics.room import Room
@@ -45,8 +46,6 @@ def _moment_filters(half: int, length: int) -> Floats:
 
 def _by_moments(half: int, sources: Floats, images: Floats, gains: Floats, out: Floats) -> None:
     """The same sum as `renderer`'s, at a cost for each image that does not grow with the sinc."""
-    from scipy.fft import next_fast_len
-
     taps = out.shape[1]
     length = next_fast_len(taps + 2 * half, real=True)
     moments, filters = np.zeros((length, MOMENTS)), _moment_filters(half, length)

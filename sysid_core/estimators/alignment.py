@@ -2,10 +2,10 @@
 
 import numpy as np
 from numpy.fft import irfft, rfft
+from scipy.fft import next_fast_len
 from scipy.ndimage import uniform_filter1d
 
-from sysid_core.arrays import Floats
-from sysid_core.estimators.excitation import fft_length
+from sysid_core.arrays import Floats, signed_lag
 from sysid_core.estimators.recording import Recording
 from sysid_core.models.anchors import anchors_of, nearest_responses, unit
 from sysid_core.models.model import Model
@@ -24,8 +24,7 @@ def find_offset(model: Model | None, x: Floats, y: Floats, taps: int, edges: str
     """
     lagged, band = _deconvolved(x, y, taps)
     strength = np.abs(lagged).max(axis=0)
-    peak = int(np.argmax(strength))
-    peak -= len(strength) * (peak > len(strength) // 2)
+    peak = signed_lag(int(np.argmax(strength)), len(strength))
     noise = 1.48 * np.median(np.abs(lagged[:, np.arange(peak - taps, peak) % len(strength)]))
     if model is None:
         clear = strength[peak] > _CLEAR_PEAK * noise
@@ -52,7 +51,7 @@ def _deconvolved(x: Floats, y: Floats, taps: int) -> tuple[Floats, Floats]:
         blocks = x[0, : shared - shared % _EXCERPT].reshape(-1, _EXCERPT)
         start = int(np.argmax(np.vecdot(blocks, blocks))) * _EXCERPT
     x, y = x[:, start : start + _EXCERPT], y[start : start + _EXCERPT]
-    length = fft_length(max(x.shape[1] + len(y), 4 * taps))
+    length = next_fast_len(max(x.shape[1] + len(y), 4 * taps), real=True)
     source = rfft(x, length)
     power = uniform_filter1d(np.abs(source) ** 2, max(8, length // 512), axis=1)
     inverse = 1 / (power + 1e-3 * power.mean() + 1e-300)
@@ -76,8 +75,7 @@ def _against_training(
     if np.abs(arrivals - peak).min() <= 1 and anchors.ranked(here, 1)[1][0] > 0.3:
         return 0, True
     strength = np.abs(lagged).max(axis=0)
-    peaks = np.argpartition(strength, -4)[-4:]
-    peaks -= len(strength) * (peaks > len(strength) // 2)
+    peaks = signed_lag(np.argpartition(strength, -4)[-4:], len(strength))
     offsets = np.union1d(peaks[:, None, None] - arrivals[:, None] + np.arange(-1, 2), [0])
     scale = strength.max() or 1
     scores = np.abs((windows(offsets) / scale).astype(np.float32) @ anchors.directions.T).max(

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.fft import irfft, rfft
 
-from sysid_core.arrays import decibels
+from sysid_core.arrays import decibels, signed_lag
 from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.estimators.excitation import Excitation
@@ -121,7 +121,6 @@ def clock_drift(recording: Recording) -> float:
         return 0.0
     early, late = (rfft(end.rough_response(), 2 * size) for end in ends)
     overlap = irfft(early.conj() * late, 16 * size)  # in steps of an eighth of a sample
-    step = int(np.argmax(overlap))
-    step -= len(overlap) * (step > len(overlap) // 2)
+    step = signed_lag(int(np.argmax(overlap)), len(overlap))
     alike = 8 * size * overlap[step] > 0.3 * np.linalg.norm(early) * np.linalg.norm(late)
     return step / 8 / gap if alike and overlap[step] > 1.05 * overlap[0] else 0.0

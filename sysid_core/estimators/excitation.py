@@ -8,18 +8,13 @@ import numpy as np
 from numpy.fft import irfft, rfft
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.fft import next_fast_len
 
 from sysid_core.arrays import Floats
 from sysid_core.parallel import batches
 
 Value = TypeVar("Value")
 Spectra = NDArray[np.complexfloating]
-
-
-def fft_length(least: int) -> int:
-    """A quick FFT length: the next of 4, 5, 6 or 8 times a power of two."""
-    unit = 1 << max(0, (least - 1).bit_length() - 3)
-    return next(unit * factor for factor in (4, 5, 6, 8) if unit * factor >= least)
 
 
 class Excitation:
@@ -38,10 +33,8 @@ class Excitation:
         self.n_rows = self.stop - start
         self.is_toeplitz = self.n_rows == full
         # A long source is cut into blocks, whose FFTs stay in the cache.
-        self._long, self._short = (
-            fft_length(min(full, max(8 * taps, 2**14))),
-            fft_length(2 * taps - 1),
-        )
+        self._long = next_fast_len(min(full, max(8 * taps, 2**14)), real=True)
+        self._short = next_fast_len(2 * taps - 1, real=True)
         self._hop = self._long - taps + 1
         n_blocks = -(-samples // self._hop)
         blocks = x if n_blocks == 1 else np.pad(x, ((0, 0), (0, n_blocks * self._hop - samples)))
@@ -58,7 +51,9 @@ class Excitation:
         seen = max(0, self.stop - taps + 1)
         edges = [(x[:, :start], 0, start), (x[:, seen:], self.stop - seen, full - seen)]
         self._edges = [(part, first, last) for part, first, last in edges if last > first]
-        self._edge_length = fft_length(max([taps] + [e[0].shape[1] + taps for e in self._edges]))
+        self._edge_length = next_fast_len(
+            max([taps] + [e[0].shape[1] + taps for e in self._edges]), real=True
+        )
         self._edge_spectra = [rfft(part, self._edge_length) for part, _, _ in self._edges]
         self._shared: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
         self._own: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""Compiled recursions on Toeplitz and nearly Toeplitz matrices."""
+"""Levinson's recursion, compiled."""
 
 import numpy as np
 from numba import njit, uint64

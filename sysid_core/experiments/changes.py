@@ -20,6 +20,7 @@ from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.training import trained
+from sysid_core.models.anchors import unit
 from sysid_core.parallel import serial_blas, thread_map
 
 CHANGE_SNRS = (-10.0, 0.0, 10.0, 20.0, 30.0, 40.0)
@@ -55,6 +56,25 @@ class Change:
             c=speed_of_sound(20 + within(self.warmer, "The change in temperature (°C)", -60, 60)),
         )
         return replace(scene, room=room, distance=scene.distance + self.farther)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """One source's response (taps,) in the trained room and in the changed one."""
+
+    before: Floats
+    after: Floats
+    fs: float
+
+    @property
+    def correlation(self) -> float:
+        return float(unit(self.before) @ unit(self.after))
+
+
+def compared(change: Change, azimuth: float = 40.0) -> Comparison:
+    scenes = change.before, change.after
+    before, after = (one.responses(one.points(np.array([azimuth, 0.0])))[0] for one in scenes)
+    return Comparison(before, after, change.before.fs)
 
 
 @dataclass(frozen=True, eq=False)

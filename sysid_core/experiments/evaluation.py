@@ -12,7 +12,7 @@ from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import METHODS, method_named
 from sysid_core.experiments.recordings import Take
-from sysid_core.experiments.results import Curve, Outcome
+from sysid_core.experiments.results import Curve, Outcome, curves_of
 from sysid_core.models.model import Model, fit
 from sysid_core.models.training import TrainingSet
 from sysid_core.parallel import last, serial_blas, thread_map
@@ -37,15 +37,11 @@ class Evaluation:
 
     @property
     def curves(self) -> dict[str, Curve]:
-        return {
-            name: Curve.of([trial[name] for trial in self.outcomes]) for name in self.outcomes[0]
-        }
+        return curves_of(self.outcomes)
 
     def __str__(self) -> str:
-        snrs, mse = (
-            [f"{snr:g}" for snr in self.snrs],
-            {n: c.level()[0] for n, c in self.curves.items()},
-        )
+        snrs = [f"{snr:g}" for snr in self.snrs]
+        mse = {name: curve.level()[0] for name, curve in self.curves.items()}
         parts = [
             f"{len(self.outcomes)} positions left out; {self.samples} samples of white noise",
             text_table("mean MSE (dB) at SNR (dB)", snrs, mse),

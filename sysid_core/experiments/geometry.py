@@ -54,7 +54,8 @@ def helix(pieces: int) -> Manifold:
     t = np.linspace(0, 5 * np.pi, 600)
     points = np.column_stack([np.sin(t), np.cos(t), t / 4])
     points += 0.04 * np.random.default_rng(0).standard_normal(points.shape)
-    return _manifold(np.array_split(points, pieces), np.array([[1, 0, 0], [0, 0.45, 0.9]]))
+    view = np.array([[0.6, 0.8, 0], [-0.32, 0.24, 0.92]])  # shows the best plane's face
+    return _manifold(np.array_split(points, pieces), view)
 
 
 def response_manifold(scene: Scene, clusters: int) -> Manifold:

@@ -2,12 +2,13 @@
 
 import numpy as np
 from numpy.fft import irfft, rfft
+from scipy.fft import next_fast_len
 
 from sysid_core.arrays import Floats
 from sysid_core.cache import stage
 from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate
-from sysid_core.estimators.excitation import Excitation, fft_length
+from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.toeplitz import levinson
 from sysid_core.experiments.results import Outcome
 from sysid_core.experiments.settings import PERTURBATIONS
@@ -64,7 +65,7 @@ def neighbour_errors(seed: int, trial: int, samples: int, taps: int) -> Floats:
     """
     rng = np.random.default_rng([seed, 1, trial])
     n_rows = samples + taps - 1
-    length = fft_length(n_rows)
+    length = next_fast_len(n_rows, real=True)
     errors = []
     for batch in batches(PERTURBATIONS, 10):
         draws = rng.standard_normal((batch.stop - batch.start, samples + n_rows))

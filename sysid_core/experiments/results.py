@@ -67,6 +67,10 @@ class Curve:
         }
 
 
+def curves_of(trials: Sequence[dict[str, Outcome]]) -> dict[str, Curve]:
+    return {name: Curve.of([trial[name] for trial in trials]) for name in trials[0]}
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     experiment: Experiment
@@ -78,8 +82,7 @@ class Results:
 
     @functools.cached_property
     def curves(self) -> dict[str, Curve]:
-        methods = self.experiment.methods
-        return {name: Curve.of([trial[name] for trial in self.outcomes]) for name in methods}
+        return curves_of(self.outcomes)
 
     def theory_db(self, parameters: float) -> Floats:
         """MSE = p / (M · SNR) for an unbiased fit of p parameters to M samples, at each SNR."""

@@ -63,6 +63,11 @@ class Scene:
         )
 
 
+def keeping_place(coordinate: float, side: float, new_side: float) -> float:
+    """The coordinate, to 0.1 mm, at the same fraction of a side that has changed its length."""
+    return round(coordinate * new_side / side, 4)
+
+
 def farthest_source(
     room: Room, mic: tuple[float, float, float], spread: float
 ) -> tuple[float, str, Floats]:

@@ -1,20 +1,21 @@
 """One of Koren's experiments over a grid of one or two settings."""
 
 import itertools
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
+from tabulate import tabulate
 
 from sysid_core.acoustics.room import Room
 from sysid_core.arrays import finite_floats, one_of
 from sysid_core.estimators.methods import method_named
 from sysid_core.experiments import koren
-from sysid_core.experiments.settings import GRIDS, Experiment, Scene
-from sysid_core.files.sweep_table import SCORES, Row, read_rows, write_rows
+from sysid_core.experiments.settings import GRIDS, Experiment, Scene, keeping_place
+from sysid_core.files.sweep_table import SCORES, Row, SweepTable
 from sysid_core.parallel import last
 
 MOST_CELLS = 10_000
@@ -40,7 +41,7 @@ class Cell:
 
     def settings(self, methods: tuple[str, ...]) -> Experiment:
         room = Room((self.width, self.length, self.height), self.t60)
-        x, y, z = np.round(np.multiply(Scene.mic, room.size) / Scene.room.size, 4).tolist()
+        x, y, z = map(keeping_place, Scene.mic, Scene.room.size, room.size)
         taps, seed, k, samples, trials = (
             _whole(n) for n in (self.taps, self.seed, self.k, self.samples, self.trials)
         )
@@ -83,15 +84,25 @@ class Sweep:
     progress: float
 
     def __str__(self) -> str:
-        def line(row: Row) -> str:
-            where = "".join(f"{row[name]:<10g}" for name in self.over)
-            return f"{where}{row['method']:<19}{row['error'] or format(row['mean_mse_db'], '.1f')}"
-
-        head = "".join(f"{name:<10}" for name in self.over) + f"{'method':<19}mean MSE (dB)"
-        return "\n".join([head, *map(line, self.rows)])
+        columns = [*self.over, "method", "mean_mse_db", "error"]
+        cells = [[row[name] for name in columns] for row in self.rows]
+        formats = ["g"] * (len(self.over) + 1) + [".1f"]
+        return tabulate(cells, [*columns[:-2], "mean MSE (dB)", ""], "plain", formats)
 
     def to_dict(self) -> dict[str, Any]:
         return {"over": self.over, "rows": self.rows}
+
+
+def _checked_axes(over: dict[str, Iterable[float]]) -> dict[str, list[float]]:
+    axes = {
+        one_of(name, "setting", SETTINGS): list(
+            dict.fromkeys(finite_floats(list(values), name).tolist())
+        )
+        for name, values in over.items()
+    }
+    if len(axes) not in (1, 2) or not 0 < math.prod(map(len, axes.values())) <= MOST_CELLS:
+        raise ValueError(f"A sweep needs one or two settings, with 1 to {MOST_CELLS} cells in all.")
+    return axes
 
 
 def sweeps(
@@ -102,39 +113,26 @@ def sweeps(
     executor: Executor | None = None,
 ) -> Iterator[Sweep]:
     """`sweep`, cell by cell."""
-    axes = {
-        one_of(n, "setting", SETTINGS): list(dict.fromkeys(finite_floats(list(v), n).tolist()))
-        for n, v in dict(over).items()
-    }
-    names = tuple(dict.fromkeys(methods))
-    for name in names:
-        method_named(name)
+    axes, names = _checked_axes(dict(over)), tuple(dict.fromkeys(methods))
+    if not [method_named(name) for name in names]:
+        raise ValueError("A sweep needs at least one method.")
     one_of(base.experiment, "experiment", GRIDS)
-    if (
-        not names
-        or len(axes) not in (1, 2)
-        or not 0 < np.prod([len(v) for v in axes.values()]) <= MOST_CELLS
-    ):
-        raise ValueError(
-            f"A sweep needs a method, and one or two settings with 1 to {MOST_CELLS} cells in all."
-        )
     changes: list[dict[str, Any]] = [
-        dict(zip(axes, v, strict=True)) for v in itertools.product(*axes.values())
+        dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())
     ]
     cells = [replace(base, **change) for change in changes]
-    columns = list(vars(base))
+    table = SweepTable(path, list(vars(base))) if path else None
+    found: dict[tuple[Cell, str], Row] = {key: {} for key in itertools.product(cells, names)}
 
-    def key(row: Row) -> tuple[Cell, str]:
-        return Cell(*(row[name] for name in columns)), row["method"]
+    def enter(rows: list[Row]) -> Sweep:
+        for row in rows:
+            if (key := (Cell(*(row[name] for name in vars(base))), row["method"])) in found:
+                found[key] = row
+        done = list(filter(None, found.values()))
+        return Sweep(axes, done, len(done) / len(found))
 
-    # Rows of other sweeps in the same file are kept.
-    known = {key(row): row for row in read_rows(path, columns)} if path else {}
-
-    def so_far() -> Sweep:
-        rows = [known[wanted] for wanted in itertools.product(cells, names) if wanted in known]
-        return Sweep(axes, rows, len(rows) / len(cells) / len(names))
-
-    missing = {cell: tuple(name for name in names if (cell, name) not in known) for cell in cells}
+    resumed = enter(table.rows if table else [])
+    missing = {cell: tuple(name for name in names if not found[cell, name]) for cell in cells}
     jobs = [job for job in missing.items() if job[1]]
     futures = [executor.submit(run_cell, *job) for job in jobs] if executor else []
     try:
@@ -143,12 +141,11 @@ def sweeps(
             if executor
             else itertools.starmap(run_cell, jobs)
         )
-        yield so_far()
+        yield resumed
         for rows in finished:
-            known |= {key(row): row for row in rows}
-            if path:
-                write_rows(path, list(known.values()))
-            yield so_far()
+            if table:
+                table.add(rows)
+            yield enter(rows)
     finally:
         for future in futures:
             future.cancel()

@@ -1,27 +1,22 @@
 """Tables of positions, as people and spreadsheets save them."""
 
-import csv
-import io
 import math
 import re
 import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
-from bs4 import UnicodeDammit
 
 from sysid_core.acoustics.layouts import to_cartesian
 from sysid_core.arrays import Floats, Ints
 from sysid_core.files.access import File
+from sysid_core.files.delimited import Line, number, read_lines
 
-_MOST_BYTES = 50_000_000
 _SYSTEMS = (("x", "y", "z"), ("azimuth", "elevation", "distance"))
 _ALIASES = {"filename": "file", "az": "azimuth", "el": "elevation", "radius": "distance"}
 _METRES = {"": 1, "m": 1, "metre": 1, "meter": 1, "cm": 0.01, "mm": 0.001}
 _DEGREES = {"": 1, "°": 1, "deg": 1, "degree": 1, "rad": 180 / math.pi, "radian": 180 / math.pi}
 _HEADING = re.compile(r"#?\s*(file[ _]?name|[a-z]+)[\s_(\[/]*(?:in )?(.*?)s?[)\]]?")
-
-Row = tuple[int, list[str]]  # a line number and its cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +63,7 @@ def _endings(name: str) -> list[str]:
 
 
 def read_positions(file: File) -> PositionTable:
-    with file.reading("a CSV table") as stream:
-        if len(content := stream.read(_MOST_BYTES + 1)) > _MOST_BYTES:
-            raise file.error(f"is past the limit of {_MOST_BYTES:,} bytes for a table.")
-        header, rows = _header_and_rows(
-            file, UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-        )
+    header, rows = _header_and_rows(file)
     names = [name for name, _ in header]
     system = next(system for system in _SYSTEMS if set(system) <= set(names))
     for line, cells in rows:
@@ -97,7 +87,7 @@ def read_positions(file: File) -> PositionTable:
             raise file.error(
                 f"gives {name} in {unit!r}; the known units are {', '.join(filter(None, units))}."
             )
-        return [_number(file, line, name, text) * units[unit] for line, text in column(name)]
+        return [number(file, line, name, text) * units[unit] for line, text in column(name)]
 
     def labels(name: str) -> list[str] | None:
         index = names.index(name) if name in names else None
@@ -116,31 +106,30 @@ def read_positions(file: File) -> PositionTable:
     )
 
 
-def _header_and_rows(file: File, text: str) -> tuple[list[tuple[str, str]], list[Row]]:
-    """Each column's (name, unit), and the rows below them that hold anything."""
-    for delimiter in ",;\t|":
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True
+def _is_header(cells: list[str]) -> bool:
+    names = {_heading(cell)[0] for cell in cells}
+    return any(set(system) <= names for system in _SYSTEMS)
+
+
+def _header_and_rows(file: File) -> tuple[list[tuple[str, str]], list[Line]]:
+    """Each column's (name, unit), and the rows below them that are not comments."""
+    lines = iter(read_lines(file, _is_header))
+    titles = next((cells for _, cells in lines if _is_header(cells)), None)
+    if titles is None:
+        raise file.error(
+            "has no header row with the columns x, y, z or azimuth, elevation, distance."
         )
-        for cells in reader:
-            header = [_heading(cell) for cell in cells]
-            if any(set(system) <= {name for name, _ in header} for system in _SYSTEMS):
-                below = [
-                    (reader.line_num, [cell.strip() for cell in row])
-                    for row in reader
-                    if row != cells
-                ]
-                rows = [
-                    (n, row)
-                    for n, row in below
-                    if any(row) and not (row[0].startswith("#") and not any(row[2:]))
-                ]
-                if not rows:
-                    raise file.error("has a header but no positions.")
-                while not header[-1][0]:
-                    header.pop()
-                return header, rows
-    raise file.error("has no header row with the columns x, y, z or azimuth, elevation, distance.")
+    rows = [
+        (line, cells)
+        for line, cells in lines
+        if cells != titles and not (cells[0].startswith("#") and not any(cells[2:]))
+    ]
+    if not rows:
+        raise file.error("has a header but no positions.")
+    header = [_heading(cell) for cell in titles]
+    while not header[-1][0]:
+        header.pop()
+    return header, rows
 
 
 def _heading(cell: str) -> tuple[str, str]:
@@ -154,11 +143,3 @@ def _heading(cell: str) -> tuple[str, str]:
 def _label(text: str) -> str:
     """One cluster, however it is typed: Left and left, 1 and 1.0."""
     return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", text).casefold())
-
-
-def _number(file: File, line: int, name: str, text: str) -> float:
-    """No position needs a thousands separator, so a comma is a decimal one."""
-    plain = text.replace("−", "-").replace(",", ".").rstrip("°")
-    if not re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?", plain):
-        raise file.error(f"line {line} has {text!r} for {name}, which is not a plain number.")
-    return float(plain)

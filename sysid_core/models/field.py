@@ -1,12 +1,12 @@
 """The response as a smooth function of position, by a Gaussian process around one anchor."""
 
 import itertools
-from dataclasses import dataclass
 
 import numpy as np
 
 from sysid_core.arrays import Floats, Ints
 from sysid_core.models.anchors import anchors_of
+from sysid_core.models.local_frame import LocalFrame
 from sysid_core.models.model import Model
 
 _MOST_ROWS, _FEWEST_ROWS = 255, 16
@@ -15,49 +15,8 @@ _NUGGETS = np.logspace(-12, 1, 14)  # what a tap may have that is not smooth, ov
 _SEARCH_POINTS = {1: 41, 2: 13, 3: 7}  # along each axis
 
 
-@dataclass(frozen=True, eq=False)
-class Chart:
-    """Coordinates on the line, surface or volume that some positions lie in.
-
-    They are the leading principal axes; a polynomial gives the remaining ones.
-    """
-
-    centre: Floats
-    axes: Floats
-    extent: float
-    exponents: Ints
-    bends: Floats
-
-    @classmethod
-    def of(cls, points: Floats) -> "Chart | None":
-        centre = points.mean(axis=0)
-        axes = np.linalg.eigh((points - centre).T @ (points - centre))[1].T[::-1]
-        local = (points - centre) @ axes.T
-        if (extent := float(np.abs(local).max())) < 1e-9:
-            return None
-        for rank, degree in ((1, 4), (2, 3), (3, 0)):
-            powers = itertools.product(range(degree + 1), repeat=rank)
-            exponents = np.array([power for power in powers if sum(power) <= degree])
-            terms = np.prod((local[:, None, :rank] / extent) ** exponents, axis=2)
-            bends = np.linalg.lstsq(terms, local[:, rank:])[0]
-            if np.abs(local[:, rank:] - terms @ bends).max(initial=0) < 1e-3 * extent:
-                break
-        return cls(centre, axes, extent, exponents, bends)
-
-    @property
-    def rank(self) -> int:
-        return self.exponents.shape[1]
-
-    def coordinates(self, points: Floats) -> Floats:
-        return (points - self.centre) @ self.axes[: self.rank].T
-
-    def point(self, coordinates: Floats) -> Floats:
-        terms = np.prod((coordinates / self.extent) ** self.exponents, axis=1)
-        return self.centre + np.concatenate([coordinates, terms @ self.bends]) @ self.axes
-
-
 class Patch:
-    """h(u) = features(u) · `coefficients`, for chart coordinates u near one anchor.
+    """h(u) = features(u) · `coefficients`, for frame coordinates u near one anchor.
 
     Sound of wavenumber below `band` (rad/m) varies with position like a process with the kernel
     Π sinc(band Δu). Each tap has its own scale and nugget, by marginal likelihood: the last taps
@@ -65,10 +24,10 @@ class Patch:
     """
 
     def __init__(
-        self, chart: Chart, points: Floats, responses: Floats, around: Floats, band: float
+        self, frame: LocalFrame, points: Floats, responses: Floats, around: Floats, band: float
     ) -> None:
-        self.chart, self.band = chart, band
-        self._known = chart.coordinates(points)
+        self.frame, self.band = frame, band
+        self._known = frame.coordinates(points)
         mean = responses.mean(axis=0)
         powers, vectors = np.linalg.eigh(self._kernel(self._known))
         powers = np.maximum(powers, 0)
@@ -86,10 +45,10 @@ class Patch:
         self._explained = gains * roots
         self._scales = np.bincount(nugget, scales[nugget, taps], len(_NUGGETS))
         self._energy = float(np.mean(responses**2)) * len(mean)
-        self.centre = chart.coordinates(around)
+        self.centre = frame.coordinates(around)
         self.radius = float(np.linalg.norm(self._known - self.centre, axis=1).max()) / 2
-        steps = np.linspace(-self.radius, self.radius, _SEARCH_POINTS[chart.rank])
-        self.grid = self.centre + np.array(list(itertools.product(steps, repeat=chart.rank)))
+        steps = np.linspace(-self.radius, self.radius, _SEARCH_POINTS[frame.rank])
+        self.grid = self.centre + np.array(list(itertools.product(steps, repeat=frame.rank)))
         self.grid_features = self.features(self.grid)
 
     def _kernel(self, coordinates: Floats) -> Floats:
@@ -116,8 +75,8 @@ def patch_at(model: Model, anchor: int) -> Patch | None:
     return model.part(("patch", anchor), lambda: _patch(model, anchor, band)) if band else None
 
 
-def _neighbourhood(model: Model, anchor: int) -> tuple[Chart | None, Ints]:
-    """Rows from the anchors on every side of this one, and the chart they lie in."""
+def _neighbourhood(model: Model, anchor: int) -> tuple[LocalFrame | None, Ints]:
+    """Rows from the anchors on every side of this one, and the frame they lie in."""
     anchors, positions = anchors_of(model), model.training.positions
     assert anchors.positions is not None
     assert positions is not None
@@ -132,26 +91,26 @@ def _neighbourhood(model: Model, anchor: int) -> tuple[Chart | None, Ints]:
         rows = np.concatenate(nearest[: max(count, enough)])
         return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
-    chart = Chart.of(positions[rows := spread_over(9, _MOST_ROWS)])
-    if chart and chart.rank == 3:
-        chart = Chart.of(positions[rows := spread_over(27, _MOST_ROWS)])
-    return chart, spread_over(9, _ROWS_ON_A_CURVE) if chart and chart.rank == 1 else rows
+    frame = LocalFrame.of(positions[rows := spread_over(9, _MOST_ROWS)])
+    if frame and frame.rank == 3:
+        frame = LocalFrame.of(positions[rows := spread_over(27, _MOST_ROWS)])
+    return frame, spread_over(9, _ROWS_ON_A_CURVE) if frame and frame.rank == 1 else rows
 
 
 def _patch(model: Model, anchor: int, band: float) -> Patch | None:
-    chart, rows = _neighbourhood(model, anchor)
+    frame, rows = _neighbourhood(model, anchor)
     points, centres = model.training.positions, anchors_of(model).positions
-    if chart is None or points is None or centres is None:
+    if frame is None or points is None or centres is None:
         return None
-    return Patch(chart, points[rows], model.training.rows(rows), centres[anchor], band)
+    return Patch(frame, points[rows], model.training.rows(rows), centres[anchor], band)
 
 
 def _likeliest_band(model: Model) -> float | None:
     """From the highest wavenumber that the sample rate or the spacing allows, halve while the
     responses become likelier. A head three metres from its source varies far slower than a room."""
     anchor = len(anchors_of(model).members) // 2
-    chart, rows = _neighbourhood(model, anchor)
-    if chart is None or model.training.positions is None:
+    frame, rows = _neighbourhood(model, anchor)
+    if frame is None or model.training.positions is None:
         return None
     points = np.unique(model.training.positions[rows], axis=0)
     spacing = np.median(np.sort(np.linalg.norm(points[:, None] - points, axis=2), axis=1)[:, 1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sysid_core.acoustics.layouts import ARC
-from sysid_core.experiments.changes import CHANGE_SNRS, Change, Changed
+from sysid_core.experiments.changes import CHANGE_SNRS, Changed, Comparison
 from sysid_core.experiments.results import LABELS
 from sysid_dashboard.figures.chart import ACCENT, COLOURS, PALE, Chart, Layer, signed
 from sysid_dashboard.figures.curves import curve_layers, levels_at, listed, snr_mark
@@ -46,21 +46,16 @@ def trust_after_change(found: Changed, snr: float = 20) -> Chart:
     )
 
 
-def response_change(change: Change) -> Chart:
-    """One source's response in the trained room and in the changed one."""
-    before, after = (
-        s.responses(s.points(np.array([40.0, 0.0])))[0] for s in (change.before, change.after)
-    )
-    time = milliseconds(len(before), change.before.fs)
-    alike = before @ after / np.linalg.norm(before) / np.linalg.norm(after)
+def response_change(found: Comparison) -> Chart:
+    time = milliseconds(len(found.before), found.fs)
     return Chart(
         TIME,
         AMPLITUDE,
         [
-            Layer("line", "In training", time, before, colour=PALE, size=3),
-            Layer("line", "Now", time, after, colour=ACCENT, size=1.5),
+            Layer("line", "In training", time, found.before, colour=PALE, size=3),
+            Layer("line", "Now", time, found.after, colour=ACCENT, size=1.5),
         ],
-        f"The two responses have a correlation of {signed(alike, 2)}",
+        f"The two responses have a correlation of {signed(found.correlation, 2)}",
         "source at 40°, the first 25 ms",
         x_range=(3, 25),
     )

@@ -59,6 +59,7 @@ class Chart:
     equal_axes: bool = False
     sounds: Mapping[str, Floats] = field(default_factory=dict)  # played at one common gain
     fs: float = 0.0
+    title: str = ""  # in place of its card's own
     notes: tuple[str, ...] = ()
     element: Any = None  # HoloViews draws this in place of the layers, which serve the exports
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.experiments.example import AffinityMap
+from sysid_core.experiments.affinity_maps import AffinityMap
 from sysid_core.experiments.geometry import Manifold, Slant
 from sysid_dashboard.figures.chart import COLOURS, GREY, PALE, SOURCE, Chart, Layer
 from sysid_dashboard.figures.location import affinity_curve

@@ -6,7 +6,7 @@ from scipy.ndimage import distance_transform_edt
 from sysid_core.acoustics.decay import Decay
 from sysid_core.acoustics.layouts import ARC
 from sysid_core.arrays import Floats
-from sysid_core.experiments.example import AffinityMap
+from sysid_core.experiments.affinity_maps import AffinityMap
 from sysid_core.experiments.koren import Target
 from sysid_core.experiments.results import LABELS
 from sysid_dashboard.figures.chart import COLOURS, GREY, PALE, SOURCE, Chart, Layer, signed

@@ -66,6 +66,7 @@ def sweep_map(found: Sweep, method: str) -> Chart:
         [layer],
         reading,
         f"{len(rows)} of {levels.size} cells",
+        title=LABELS[method],
         notes=(f"{len(causes)} cell(s) are impossible, such as: {causes[0]}",) if causes else (),
         element=element.opts(
             responsive=True,

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from sysid_core.acoustics.layouts import ARC
+from sysid_core.experiments.affinity_maps import AffinityMap
 from sysid_core.experiments.changes import CHANGE_SNRS, Changed
 from sysid_core.experiments.dimension import Tradeoff
 from sysid_core.experiments.echo import BLOCK_SECONDS, Echoes
-from sysid_core.experiments.example import AffinityMap
 from sysid_core.experiments.results import Results
 from sysid_dashboard.figures.curves import levels_at
 

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 from sysid_core.acoustics.signals import SIGNALS
-from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments import changes
-from sysid_core.experiments.results import LABELS
 from sysid_dashboard import figures
 from sysid_dashboard.board import View
 from sysid_dashboard.feeds import Source, call
+from sysid_dashboard.pages.knobs import METHOD_CHOICES, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.pages.room_state import seed_knob, snr_knob
 from sysid_dashboard.state import State, knob
 
 
@@ -36,7 +34,7 @@ class ChangesState(State):
     methods: tuple[str, ...] = knob(
         ("ls", "global-pca", "local-pca", "kernel", "auto"), "Methods shown",
         "Each runs on the same recordings.",
-        choices={name: LABELS[name] for name in METHODS}, folded=True,
+        choices=METHOD_CHOICES, folded=True,
     )  # fmt: skip
     trials: int = knob(
         8, "Trials", "Random sources behind each curve.", limits=(1, 200), folded=True
@@ -68,6 +66,7 @@ class ChangesPage(Page):
         "changed": Source(
             lambda state: call(changes.changed, state.change, state.methods, state.trials)
         ),
+        "compared": Source(lambda state: call(changes.compared, state.change)),
         "one": Source(lambda state: call(changes.scores, state.change, ("auto",), 0, state.snr)),
     }
     views = {  # noqa: RUF012
@@ -79,8 +78,6 @@ class ChangesPage(Page):
         "trust": View(
             "Trust", lambda state, found: figures.trust_after_change(found, state.snr), ("changed",)
         ),
-        "change": View(
-            "What changed", lambda state, _: figures.response_change(state.change), ("one",)
-        ),
+        "change": View.of("What changed", figures.response_change, "compared"),
         "response": View("Response and error", _response, ("one",)),
     }

@@ -10,8 +10,8 @@ from sysid_dashboard import figures
 from sysid_dashboard.board import View
 from sysid_dashboard.feeds import Call, Source, call
 from sysid_dashboard.figures.dimension import training_basis
+from sysid_dashboard.pages.knobs import seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.pages.room_state import seed_knob, snr_knob
 from sysid_dashboard.state import State, knob
 
 

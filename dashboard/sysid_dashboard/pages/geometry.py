@@ -15,7 +15,7 @@ from sysid_dashboard.state import knob
 
 @dataclass(frozen=True)
 class GeometryState(RoomState):
-    pieces: int = knob(3, "Pieces", "Local models along the helix.", slider=(1, 40, 1))
+    pieces: int = knob(12, "Pieces", "Local models along the helix.", slider=(1, 40, 1))
     clusters: int = knob(6, "Clusters", "Neighbours on the arc, 2° apart.", slider=(2, 45, 1))
     along: float = knob(1.0, "Truth, along the model", "Or drag it.", slider=(-3, 3, 0.1))
     across: float = knob(1.0, "Truth, across the model", "Or drag it.", slider=(-3, 3, 0.1))

@@ -27,6 +27,7 @@ _PROSE: dict[str, Any] = {
     "sizing_mode": "stretch_width",
     "styles": {"font-size": "17px"},
     "margin": (0, 12),
+    "stylesheets": [".header-anchor { display: none; }"],
 }
 
 

@@ -8,17 +8,16 @@ from typing import IO, Any
 
 import panel_material_ui as pmui
 
-from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments import own_data
+from sysid_core.experiments.example_files import simulated_files
 from sysid_core.experiments.own_data import Files
-from sysid_core.experiments.results import LABELS
 from sysid_core.files.contents import Hints
-from sysid_core.files.example import simulated_files
 from sysid_core.files.model_file import write_model
 from sysid_core.files.response_file import write_response
 from sysid_dashboard import figures
 from sysid_dashboard.board import View
 from sysid_dashboard.feeds import Call, Source, call
+from sysid_dashboard.pages.knobs import METHOD_CHOICES
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.scheduler import Priority
 from sysid_dashboard.state import State, knob
@@ -42,7 +41,7 @@ def _optional(label: str, tip: str, least: int, most: int, *, folded: bool = Tru
 class MeasurementsState(State):
     method: str = knob(
         "auto", "Method", "The local methods cut the recording into sub-intervals.",
-        choices={name: LABELS[name] for name in METHODS},
+        choices=METHOD_CHOICES,
     )  # fmt: skip
     channel: int | None = _optional(
         "Receiver (--channel)", "Which of several, from 0.", 0, 9999, folded=False

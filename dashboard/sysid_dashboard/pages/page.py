@@ -13,6 +13,7 @@ from sysid_dashboard.board import Board, View
 from sysid_dashboard.controls import Controls
 from sysid_dashboard.feeds import Source
 from sysid_dashboard.figures.chart import Chart
+from sysid_dashboard.script import script_of
 from sysid_dashboard.state import State, Store
 
 
@@ -72,7 +73,7 @@ class Page:
         links.restore(self.store, query)
 
     def script(self) -> str:
-        return links.script_of(
+        return script_of(
             type(self),
             self.store.state,
             [n for n, v in self.views.items() if v in self.board.cards],

@@ -6,6 +6,7 @@ from typing import Any
 from sysid_core.acoustics.layouts import ARC
 from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments import example, koren
+from sysid_core.experiments.affinity_maps import affinity_maps, trained_affinity
 from sysid_core.experiments.settings import GRIDS
 from sysid_dashboard import figures
 from sysid_dashboard.board import View
@@ -56,14 +57,12 @@ class RoomPage(Page):
         "example": Source(_example),
         "curves": Source(lambda state: call(koren.stream, state.trial_settings())),
         "map": Source(
-            lambda state: call(
-                example.affinity_maps, state.target(state.map_grid), state.k, state.snr
-            ),
+            lambda state: call(affinity_maps, state.target(state.map_grid), state.k, state.snr),
             Priority.COARSE_MAP,
             Priority.FINE_MAP,
         ),
         "arc": Source(
-            lambda state: call(example.trained_affinity, state.target(ARC), state.k, state.snr),
+            lambda state: call(trained_affinity, state.target(ARC), state.k, state.snr),
             Priority.COARSE_MAP,
         ),
         "decay": Source(lambda state: call(example.decay, state.scene()), Priority.MORE_TRIALS),

@@ -7,7 +7,6 @@ from typing import Any, Self
 from sysid_core.acoustics.layouts import ARC, SPHERE, WIDE_SPHERE, Grid
 from sysid_core.acoustics.room import Room
 from sysid_core.acoustics.simulator import SIMULATORS, most_taps
-from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments.koren import Target
 from sysid_core.experiments.results import LABELS
 from sysid_core.experiments.settings import (
@@ -17,7 +16,9 @@ from sysid_core.experiments.settings import (
     Experiment,
     Scene,
     farthest_source,
+    keeping_place,
 )
+from sysid_dashboard.pages.knobs import METHOD_CHOICES, experiment_knob, seed_knob, snr_knob
 from sysid_dashboard.state import UNLIMITED, State, knob
 
 MOST_IMAGES = 250_000  # in one response: 4096 taps in the smallest room that the sliders reach
@@ -41,22 +42,6 @@ def _side(default: float, label: str, start: float, end: float) -> Any:
 def _mic(default: float, axis: str) -> Any:
     tip = "From the corner. In the very centre of a square room, mirrored angles sound the same."
     return knob(default, f"Microphone {axis}", tip, unit="m", folded=True)
-
-
-def snr_knob(default: float = 10.0, lowest: float = -20) -> Any:
-    tip = "Power of the clean microphone signal over that of the noise."
-    return knob(default, "SNR", tip, unit="dB", slider=(lowest, 40, 1))
-
-
-def experiment_knob() -> Any:
-    choices = {"azimuth": "Azimuth (arc)", "azimuth-elevation": "Azimuth and elevation"}
-    tip = "The training set behind the errors and the eigenvalues."
-    return knob("azimuth", "Experiment", tip, choices=choices, folded=True)
-
-
-def seed_knob() -> Any:
-    tip = "The same seed gives the same numbers, here and on the command line."
-    return knob(Scene.seed, "Seed", tip, limits=(0, 2**32 - 1), folded=True)
 
 
 @dataclass(frozen=True)
@@ -102,7 +87,7 @@ class RoomState(State):
     )  # fmt: skip
     inspected: str = knob(
         "local-pca", "Response shown", "Whose estimate is drawn over the true response.",
-        choices={name: LABELS[name] for name in METHODS}, folded=True,
+        choices=METHOD_CHOICES, folded=True,
     )  # fmt: skip
     mic_x: float = _mic(Scene.mic[0], "x")
     mic_y: float = _mic(Scene.mic[1], "y")
@@ -183,7 +168,7 @@ class RoomState(State):
     def changed(self, **changes: Any) -> Self:
         for side, mic in _SIDES.items():
             if side in changes and mic not in changes and changes[side] != getattr(self, side):
-                changes[mic] = round(getattr(self, mic) * changes[side] / getattr(self, side), 4)
+                changes[mic] = keeping_place(getattr(self, mic), getattr(self, side), changes[side])
         if changes.get("simulator") == "built-in":
             changes = {"material": "sabine", "air_absorption": False} | changes
         state = replace(self, **changes)

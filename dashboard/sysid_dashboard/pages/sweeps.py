@@ -6,15 +6,13 @@ from typing import Any, Self
 import numpy as np
 
 from sysid_core.arrays import within
-from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments import sweep
-from sysid_core.experiments.results import LABELS
 from sysid_dashboard import figures
 from sysid_dashboard.board import View
 from sysid_dashboard.feeds import Call, Source, call
 from sysid_dashboard.figures.sweeps import AXES
+from sysid_dashboard.pages.knobs import METHOD_CHOICES, experiment_knob, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.pages.room_state import experiment_knob, seed_knob, snr_knob
 from sysid_dashboard.scheduler import Priority
 from sysid_dashboard.state import State, knob
 
@@ -29,7 +27,6 @@ _RANGES = {
     "height": ((2.5, 5.5), (1, 60)),
     "distance": ((0.3, 1.8), (0.01, 60)),
 }
-_METHODS = {name: LABELS[name] for name in METHODS}
 
 
 @dataclass(frozen=True)
@@ -41,8 +38,10 @@ class SweepState(State):
     y_from: float = knob(0.1, "Up, from", "Its first value.")
     y_to: float = knob(1.0, "Up, to", "Its last value.")
     steps: int = knob(4, "Steps", "Values of each setting.", slider=(2, 10, 1))
-    method: str = knob("local-pca", "Left map", "Whose error is mapped.", choices=_METHODS)
-    rival: str = knob("local-pca-printed", "Right map", "Whose error is mapped.", choices=_METHODS)
+    method: str = knob("local-pca", "Left map", "Whose error is mapped.", choices=METHOD_CHOICES)
+    rival: str = knob(
+        "local-pca-printed", "Right map", "Whose error is mapped.", choices=METHOD_CHOICES
+    )
     snr: float = snr_knob()
     trials: int = knob(20, "Trials", "In each cell.", limits=(1, 200), folded=True)
     experiment: str = experiment_knob()

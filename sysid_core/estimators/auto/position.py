@@ -41,7 +41,7 @@ def _fit(patch: Patch, equations: NormalEquations) -> Candidate:
 
     gram, grid_energies = source.derived(patch, project)
     right = patch.coefficients @ equations.b
-    rank, delta = patch.chart.rank, 1e-3 / patch.band
+    rank, delta = patch.frame.rank, 1e-3 / patch.band
     stencil = delta * np.vstack([np.zeros(rank), np.eye(rank), -np.eye(rank)])
 
     def descend(u: Floats, gain: float, free_gain: bool) -> tuple[Floats, float, Floats, float]:
@@ -68,5 +68,5 @@ def _fit(patch: Patch, equations: NormalEquations) -> Candidate:
     u, _, fitted, _ = fixed or free
     shortfall = patch.uncertainty(patch.features(u[None])[0]) * float(fitted @ gram @ fitted)
     return Candidate(
-        fitted @ patch.coefficients, rank + (not fixed), shortfall, patch.chart.point(u)
+        fitted @ patch.coefficients, rank + (not fixed), shortfall, patch.frame.point(u)
     )

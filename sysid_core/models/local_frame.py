@@ -1,0 +1,49 @@
+"""The shape that a few training positions form."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid_core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class LocalFrame:
+    """Coordinates on the line, surface or volume that some positions lie in.
+
+    They are the leading principal axes; a polynomial gives the remaining ones.
+    """
+
+    centre: Floats
+    axes: Floats
+    extent: float
+    exponents: Ints
+    bends: Floats
+
+    @classmethod
+    def of(cls, points: Floats) -> "LocalFrame | None":
+        centre = points.mean(axis=0)
+        axes = np.linalg.eigh((points - centre).T @ (points - centre))[1].T[::-1]
+        local = (points - centre) @ axes.T
+        if (extent := float(np.abs(local).max())) < 1e-9:
+            return None
+        for rank, degree in ((1, 4), (2, 3), (3, 0)):
+            powers = itertools.product(range(degree + 1), repeat=rank)
+            exponents = np.array([power for power in powers if sum(power) <= degree])
+            terms = np.prod((local[:, None, :rank] / extent) ** exponents, axis=2)
+            bends = np.linalg.lstsq(terms, local[:, rank:])[0]
+            if np.abs(local[:, rank:] - terms @ bends).max(initial=0) < 1e-3 * extent:
+                break
+        return cls(centre, axes, extent, exponents, bends)
+
+    @property
+    def rank(self) -> int:
+        return self.exponents.shape[1]
+
+    def coordinates(self, points: Floats) -> Floats:
+        return (points - self.centre) @ self.axes[: self.rank].T
+
+    def point(self, coordinates: Floats) -> Floats:
+        terms = np.prod((coordinates / self.extent) ** self.exponents, axis=1)
+        return self.centre + np.concatenate([coordinates, terms @ self.bends]) @ self.axes
