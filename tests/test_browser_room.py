@@ -1,10 +1,12 @@
 """The first screen in Chromium: what is plotted is what the core computes for those settings."""
 
+import io
 from pathlib import Path
 
 import driver
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
 import sysid_core as sysid
 from sysid_core.experiments import koren
@@ -98,3 +100,25 @@ def test_panel_serve_runs_the_same_app(browser):
         visitor.wait()
         np.testing.assert_allclose(visitor.plotted(MSE, "Local PCA"), expected(Scene()))
         visitor.page.close()
+
+
+def test_plots_are_dark_in_the_dark_theme(visit):
+    picture = visit("?theme=dark").page.get_by_label(MSE, exact=True).screenshot()
+    pixels = imread(io.BytesIO(picture))[..., :3]
+    assert pixels.mean() < 0.25
+    assert pixels.max() > 0.9
+
+
+def test_a_long_drag_ends_on_its_last_value_and_a_slider_shows_what_gave_way(visit):
+    visitor = visit("?trials=2")
+    page = visitor.page
+    slider = page.get_by_role("slider", name="SNR")
+    slider.hover()
+    box = slider.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] + 5, box["y"] + box["height"] / 2, steps=40)
+    page.mouse.up()
+    page.get_by_text("At 40 dB SNR").first.wait_for()
+    assert page.locator(".set-snr input").input_value() == "40"
+    visitor.slide("t60", "Home")  # Sabine allows this room no less than 0.103 s
+    assert page.get_by_role("slider", name="T60").input_value() == "0.11"

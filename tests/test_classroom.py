@@ -11,14 +11,18 @@ from pathlib import Path
 import nbclient
 import nbformat
 import numpy as np
+import panel as pn
 import pytest
 import sysid_dashboard
-from sysid_dashboard import links
+from bokeh.models import Plot
+from sysid_dashboard import figures, links
 from sysid_dashboard.lessons.text import lessons
 from sysid_dashboard.pages.lessons import LessonsPage, steps
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.room_state import RoomState
 from sysid_dashboard.state import Store
+
+from sysid_core.experiments.geometry import Slant
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 
@@ -111,3 +115,13 @@ def test_notebook_runs(path, tmp_path):
     assert printed.count("Correct.") == 4 * ("solutions" in path.name)
     assert printed.count("Not answered yet.") == 4 * ("exercises" in path.name)
     assert "Traceback" not in printed
+
+
+def test_a_chart_from_a_bound_function_is_drawn_and_not_printed():
+    sysid_dashboard.extension()
+    theta = pn.widgets.IntSlider(value=0, end=80)
+    bound = pn.bind(lambda degrees: figures.slant(Slant(1, 1, degrees)), theta)
+    root = pn.Column(theta, bound).get_root()
+    theta.value = 45
+    assert root.select_one({"type": Plot}) is not None
+    assert "the estimate is 1.41" in root.children[1].children[0].data.caption["reading"]

@@ -141,6 +141,16 @@ class Card(pn.viewable.Viewer):
         self.frame.write({"stale": True, "progress": 0, "basis": why})
 
 
+class ChartPane(pn.pane.PaneBase):
+    """Claims charts, which `pn.bind` would otherwise print as text. A chart then shows itself."""
+
+    priority = 0.8
+
+    @classmethod
+    def applies(cls, obj: object) -> bool:
+        return isinstance(obj, Chart)
+
+
 def _entry(layer: Layer) -> list[str]:
     mark = _MARKS[layer.marker] if layer.kind == "points" else _STROKES[layer.dash]
     return [mark, layer.colour, layer.name]

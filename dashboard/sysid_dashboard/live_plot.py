@@ -11,7 +11,7 @@ import numpy as np
 from bokeh import models as bk
 
 from sysid_dashboard import glyphs
-from sysid_dashboard.figures.chart import Chart, Layer
+from sysid_dashboard.figures.chart import GREY, Chart, Layer
 
 _POSITION = ("x", "$snap_x{0.[000]}"), ("y", "@y{0.[0000]}")
 
@@ -26,7 +26,12 @@ class LivePlot:
         self._hover = _hover([], ("", "$name"), *_POSITION)
         zoom = zoom and not chart.right_label
         tools = [self._hover, *([bk.BoxZoomTool(), bk.ResetTool()] if zoom else [])]
-        common = {"ticker": bk.BasicTicker(), "major_label_policy": bk.AllLabels()}
+        common = {
+            "ticker": bk.BasicTicker(),
+            "major_label_policy": bk.AllLabels(),
+            "axis_label_text_color": GREY,  # for notebooks of either theme; a page sets its own
+            "major_label_text_color": GREY,
+        }
         x_axis, y_axis = bk.LinearAxis(**common), bk.LinearAxis(**common)
         self.figure = bk.Plot(
             sizing_mode="stretch_both",
@@ -37,6 +42,9 @@ class LivePlot:
             match_aspect=chart.equal_axes,
             min_border=6,
             title=None,
+            background_fill_color=None,  # the page's theme recolours a figure, but not a bare plot
+            border_fill_color=None,
+            outline_line_color="#80808040",
             below=[x_axis],
             left=[y_axis],
             center=[bk.Grid(axis=x_axis, dimension=0), bk.Grid(axis=y_axis, dimension=1)],
