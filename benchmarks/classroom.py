@@ -142,30 +142,29 @@ async def lesson(url: str, server: psutil.Process) -> None:
             student.move(slider, float(value))
         return await asyncio.wait_for(seconds_until(students, condition), PATIENCE)
 
-    watcher = asyncio.create_task(watch_memory())
-    for slider, values in (("snr", range(11, 41)), ("k", [*range(5, 25), *range(26, 36)])):
-        times = await all_move(
-            slider, values, lambda one: one.all_cards(lambda card: not card["stale"])
-        )
-        report(
-            f"each moves {slider} to a value of their own: 95% have new plots",
-            np.quantile(times, 0.95),
-            "s",
-            most=1,
-        )
-        await asyncio.wait_for(settled(students), PATIENCE)
-    for name, widths in (
-        ("the same room", [3.9] * STUDENTS),
-        ("a room of their own", 4.1 + np.arange(STUDENTS) / 10),
-    ):
+    async def all_pick(name: str, widths: Any) -> None:
         before, start = cpu(), time.perf_counter()
         times = await all_move("width", widths, lambda one: not one.captions[CURVES]["stale"])
         report(f"each picks {name}: all have first curves", max(times), "s", most=20)
         finest = max(one.captions[MAP]["progress"] for one in students)
         report("  the finest map at that moment", 100 * finest, "%")
+        while max(shares := [one.captions[CURVES]["progress"] for one in students]) < 1:
+            await asyncio.sleep(0.05)
+        report("  the fewest trials of anybody, when the first has all", 100 * min(shares), "%")
         await asyncio.wait_for(settled(students), PATIENCE)
         report("  all have 50 trials and the full map", time.perf_counter() - start, "s")
         report("  the server's CPU time", cpu() - before, "s")
+
+    watcher = asyncio.create_task(watch_memory())
+    await all_pick("the same room", [3.9] * STUDENTS)
+    for slider, values in (("snr", range(11, 41)), ("k", [*range(5, 25), *range(26, 36)])):
+        times = await all_move(
+            slider, values, lambda one: one.all_cards(lambda card: not card["stale"])
+        )
+        what = f"each moves {slider} to a value of their own: 95% have new plots"
+        report(what, np.quantile(times, 0.95), "s", most=1)
+        await asyncio.wait_for(settled(students), PATIENCE)
+    await all_pick("a room of their own", 4.1 + np.arange(STUDENTS) / 10)
     watcher.cancel()
     report(
         "updates that reached a page whose visitor did nothing",

@@ -1,25 +1,29 @@
 """Each feature at a small, a usual and a large size, on settings nothing was tuned to."""
 
-import sys
+import multiprocessing
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from driver import program
+from driver import Visitor, chromium, program, serve
 from report import report, whole_process
 from scipy import signal
 
 import sysid_core as sysid
 from sysid_core.acoustics.signals import source_signal
+from sysid_core.experiments.own_data import MOST_UPLOADED_VALUES
 from sysid_core.parallel import last
 
 CORRIDOR, MIC = sysid.Room((10, 3, 2.5), t60=0.8), (3.1, 1.2, 1.4)
 SIZES = {
     "small": (200, 512, 1, 1),
     "usual": (2000, 1024, 1, 3),
+    "long": (2000, 4096, 1, 30),
     "large": (20_000, 4096, 1, 30),
     "4 loudspeakers": (2000, 1024, 4, 10),
 }
@@ -57,28 +61,65 @@ def once(what: str, work: Callable[[], object]) -> None:
     report(f"  {what}", time.perf_counter() - start, "s")
 
 
-def through_python(name: str, count: int, taps: int, loudspeakers: int, seconds: float) -> None:
-    print(f"{name}: {count} responses of {loudspeakers} × {taps} taps, {seconds} s of speech")
-    start = time.perf_counter()
+def write_case(folder: Path, count: int, taps: int, loudspeakers: int, seconds: float) -> None:
     responses, points = measured(count + 1, taps, loudspeakers)
-    report("  simulate", time.perf_counter() - start, "s")
-    model = sysid.fit(sysid.TrainingSet(responses[1:], 16_000, points[1:]))
-    x, y, _ = recorded(responses[0], seconds, "speech")
-    for method in ("auto", "global-pca"):
-        once(
-            f"{method}, first call",
-            lambda method=method: sysid.identify(model, x, y, method=method),
-        )
-    for method in ("auto", "global-pca", "ls", "kernel", "nlms"):
-        once(method, lambda method=method: sysid.identify(model, x, y, method=method))
-    once(
-        "local-pca, first call",
-        lambda: sysid.identify(model, x, y, method="local-pca", segments=10),
+    np.savez(
+        folder / "set.npz", h=responses[1:].astype(np.float32), fs=16_000, positions=points[1:]
     )
-    once("cancel_echo", lambda: last(sysid.cancel_echo(model, x, y)))
+    x, y, _ = recorded(responses[0], seconds, "speech")
+    soundfile.write(folder / "x.wav", x.T, 16_000, "FLOAT")
+    soundfile.write(folder / "y.wav", y, 16_000, "FLOAT")
 
 
-def write_inputs(folder: Path) -> None:
+def through_python(folder: Path, count: int, taps: int, loudspeakers: int, seconds: float) -> None:
+    measured(2, taps)  # loads the compiled code
+    once("simulate", lambda: measured(count, taps, loudspeakers))
+    model = sysid.load_model(folder / "model.npz")
+    x, y = (np.atleast_2d(soundfile.read(folder / name)[0].T) for name in ("x.wav", "y.wav"))
+
+    def identify(method: str, note: str = "") -> None:
+        once(method + note, lambda: sysid.identify(model, x, y[0], method=method, segments=10))
+
+    for method in ("auto", "global-pca", "local-pca"):
+        identify(method, ", first call")
+    for method in ("auto", "global-pca", "ls", "kernel", "nlms"):
+        identify(method)
+    once("cancel_echo", lambda: last(sysid.cancel_echo(model, x, y[0])))
+
+
+def through_the_command_line(folder: Path) -> None:
+    given, model, x, y, h = (
+        str(folder / name) for name in ("set.npz", "model.npz", "x.wav", "y.wav", "h.wav")
+    )
+    for command in (
+        ("train", given, "--loudspeakers", "-o", model),
+        ("identify", model, x, y, "-o", h),
+        ("evaluate", model, "--trials", "8"),
+    ):
+        seconds, peak, _ = whole_process(program("sysid"), *command)
+        report(f"  sysid {command[0]} ({peak:.2f} GB)", seconds, "s")
+
+
+def through_the_browser(folder: Path, count: int, taps: int, loudspeakers: int, _: float) -> None:
+    query = f"?page=measurements&loudspeakers={loudspeakers > 1}"
+    if count * taps * loudspeakers > MOST_UPLOADED_VALUES:
+        print("  past the limit of an upload")
+        return
+    with chromium() as browser, serve(stdout=subprocess.DEVNULL) as (url, _server):
+        visitor = Visitor(browser, url + query, patience=600)
+        visitor.wait()
+        start = time.perf_counter()
+        for slot, name in (("responses", "set.npz"), ("source", "x.wav"), ("microphone", "y.wav")):
+            visitor.page.locator(f".drop-{slot} input[type=file]").set_input_files(folder / name)
+        visitor.page.get_by_label("Estimate", exact=True).get_by_text("your files").wait_for()
+        report(
+            "  in the browser: from the upload to the estimate", time.perf_counter() - start, "s"
+        )
+        visitor.wait()
+        report("  and to all eight left-out positions", time.perf_counter() - start, "s")
+
+
+def write_targets(folder: Path) -> None:
     np.savez(folder / "set.npz", h=measured(10_000, 4096)[0][:, 0], fs=16_000)
     responses, points = measured(301, 8192, fs=48_000)
     sysid.save_model(
@@ -90,8 +131,7 @@ def write_inputs(folder: Path) -> None:
             soundfile.write(folder / f"{kind}-{name}.wav", samples, 48_000, "FLOAT")
 
 
-def through_the_command_line(folder: Path) -> None:
-    whole_process(sys.executable, __file__, str(folder))  # apart, so that its memory is not counted
+def targets(folder: Path) -> None:
     seconds, peak, _ = whole_process(
         program("sysid"), "train", str(folder / "set.npz"), "-o", str(folder / "m.npz")
     )
@@ -123,10 +163,23 @@ def through_the_command_line(folder: Path) -> None:
     report("sysid sweep, 4 × 4 cells of 50 trials", whole_process(program("sysid"), *start)[0], "s")
 
 
+def apart(work: Callable[..., None], *arguments: object) -> None:
+    """In a process of its own, since a child's peak memory counts what it was forked from."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(work, *arguments).result()
+
+
+def main(folder: Path) -> None:
+    apart(write_targets, folder)
+    apart(targets, folder)
+    for name, size in SIZES.items():
+        print("{}: {} responses, {} taps, {} loudspeaker(s), {} s of speech".format(name, *size))
+        apart(write_case, folder, *size)
+        through_the_command_line(folder)
+        apart(through_python, folder, *size)
+        through_the_browser(folder, *size)
+
+
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        sys.exit(write_inputs(Path(sys.argv[1])))
     with tempfile.TemporaryDirectory() as scratch:
-        through_the_command_line(Path(scratch))
-    for size, settings in SIZES.items():
-        through_python(size, *settings)
+        main(Path(scratch))
