@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from sysid_core.acoustics.signals import resampled
 from sysid_core.arrays import Floats, whole_number, within
-from sysid_core.estimators import least_squares
 from sysid_core.estimators.alignment import find_offset
 from sysid_core.estimators.diagnosis import diagnosed
 from sysid_core.estimators.estimate import Estimate, Options
+from sysid_core.estimators.least_squares import crude_response
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import method_named
 from sysid_core.estimators.recording import Recording, checked_signals, response_taps
@@ -101,7 +101,4 @@ def identify(
 
 
 def _crude_responses(recordings: list[Recording]) -> Floats:
-    def crude(recording: Recording) -> Floats:
-        return least_squares.estimate(None, recording.equations(), Options()).response
-
-    return np.array(list(thread_map(crude, recordings)))
+    return np.array(list(thread_map(lambda one: crude_response(one.equations()), recordings)))

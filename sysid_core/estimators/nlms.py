@@ -19,7 +19,7 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
     destroys its estimate there.
     """
     source = equations.source
-    padded = np.pad(source.x, ((0, 0), (source.taps - 1, source.taps)))[:, source.start :]
+    padded = np.pad(source.x, ((0, 0), (source.taps, source.taps + 1)))[:, source.start :]
     regulariser = REGULARISER * source.trace / source.n_rows
     backwards = _adapt(np.ascontiguousarray(padded), equations.y, source.taps, regulariser)
     return Estimate(backwards[:, ::-1].ravel(), source.size)
@@ -27,15 +27,16 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _adapt(x: Floats, y: Floats, taps: int, regulariser: float) -> Floats:
-    weights = np.zeros((len(x), taps))
-    for n in range(uint64(len(y))):
-        error, energy = y[n], regulariser
-        for channel in range(len(x)):
-            for i in range(uint64(taps)):
-                error -= weights[channel, i] * x[channel, n + i]
-                energy += x[channel, n + i] ** 2
-        step = STEP * error / energy
+    """x has one sample more at each end, since one sweep both ends a step and starts the next."""
+    weights, step = np.zeros((len(x), taps)), 0.0
+    for n in range(uint64(len(y) + 1)):
+        predicted, energy = 0.0, regulariser
         for channel in range(len(x)):
             for i in range(uint64(taps)):
                 weights[channel, i] += step * x[channel, n + i]
+                sample = x[channel, n + i + uint64(1)]
+                predicted += weights[channel, i] * sample
+                energy += sample * sample
+        if n < len(y):
+            step = STEP * (y[n] - predicted) / energy
     return weights
