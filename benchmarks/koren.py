@@ -38,7 +38,7 @@ def simulator(taps: int, count: int) -> None:
         sysid.simulate(scene.room, scene.mic, points, taps=taps, high_pass=False)
 
     theirs, mine = (median_seconds(work, 7, time.process_time) / count for work in (peer, ours))
-    report(f"simulator, {taps} taps: CPU time a response", mine * 1e6, "µs")
+    report(f"simulator, {count} sources, {taps} taps: CPU time a response", mine * 1e6, "µs")
     report(
         f"  against pyroomacoustics at order {order} ({theirs * 1e6:.0f} µs)",
         theirs / mine,
@@ -74,6 +74,7 @@ def experiments() -> None:
 
 if __name__ == "__main__":
     experiments()  # first, since a child's peak memory counts what it was forked from
+    simulator(1024, 51)
     simulator(1024, 510)
     simulator(4096, 51)
     report(

@@ -78,7 +78,9 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def thread_map(
+    function: Callable[[Item], Result], items: Iterable[Item], *, uses_blas: bool = True
+) -> Iterator[Result]:
     """Map on all cores, in order, holding only a few results at a time."""
     pieces = list(items)
     workers = 1 if _inside_map.get() else min(n_threads(), len(pieces))
@@ -86,7 +88,7 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
     def run(item: Item) -> Result:
         checkpoint()
         _inside_map.set(workers > 1 or _inside_map.get())
-        with serial_blas:
+        with serial_blas if uses_blas else contextlib.nullcontext():
             return function(item)
 
     if workers <= 1:

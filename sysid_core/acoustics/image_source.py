@@ -73,5 +73,9 @@ def responses(room: Room, mic: Floats, sources: Floats, fs: float, taps: int) ->
     render = functools.partial(_by_moments, half) if expected > _CROWDED * taps else renderer(half)
     out = np.empty((len(sources), taps))
     pieces = batches(len(sources), 1 + _IMAGES_PER_BATCH // len(gains))
-    list(thread_map(lambda rows: render(points[rows], images, gains, out[rows]), pieces))
+
+    def fill(rows: slice) -> None:
+        render(points[rows], images, gains, out[rows])
+
+    list(thread_map(fill, pieces, uses_blas=False))
     return out

@@ -9,6 +9,7 @@ from sysid_core.acoustics import image_source, pyroom
 from sysid_core.acoustics._image_kernel import high_pass_in_place
 from sysid_core.acoustics.room import Room, format_point
 from sysid_core.arrays import Floats, one_of, whole_number, within
+from sysid_core.parallel import batches, thread_map
 
 SIMULATORS = {"built-in": image_source.responses, "pyroomacoustics": pyroom.responses}
 MOST_IMAGES = 10_000_000  # in one response
@@ -48,15 +49,20 @@ def simulate(
     receiver, points = checked_geometry(room, mic, sources, fs, taps)
     responses = backend(room, receiver, points, fs, int(taps))
     if high_pass:
-        high_pass_in_place(responses, float(fs))
+        _high_pass(responses, fs)
     return responses
 
 
 def high_passed(responses: Floats, fs: float) -> Floats:
     """Responses (n, taps) as `simulate` would have given them with the high-pass on."""
     filtered = responses.copy()
-    high_pass_in_place(filtered, float(fs))
+    _high_pass(filtered, fs)
     return filtered
+
+
+def _high_pass(responses: Floats, fs: float) -> None:
+    pieces = [responses[rows] for rows in batches(len(responses), 512)]
+    list(thread_map(lambda rows: high_pass_in_place(rows, float(fs)), pieces, uses_blas=False))
 
 
 def most_taps(room: Room, fs: float, images: float = MOST_IMAGES) -> int:
