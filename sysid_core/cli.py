@@ -1,6 +1,8 @@
 """The `sysid` command. Numerical modules are imported inside commands, to keep --help quick."""
 
+import atexit
 import contextlib
+import gc
 import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -23,6 +25,13 @@ class _Commands(click.Group):
 @click.version_option(package_name="room-sysid")
 def main() -> None:
     """Learn a room's impulse responses, then recover a new one from a noisy recording."""
+
+
+def run() -> None:
+    """The installed command. It spares the garbage collector the libraries' many objects."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def _follow(stream: Iterator[Any], description: str) -> Any:

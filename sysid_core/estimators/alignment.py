@@ -1,9 +1,9 @@
 """How much later than the source the microphone's file starts."""
 
 import numpy as np
+import scipy  # loads ndimage on first use
 from numpy.fft import irfft, rfft
 from scipy.fft import next_fast_len
-from scipy.ndimage import uniform_filter1d
 
 from sysid_core.arrays import Floats, signed_lag
 from sysid_core.estimators.recording import Recording
@@ -53,7 +53,7 @@ def _deconvolved(x: Floats, y: Floats, taps: int) -> tuple[Floats, Floats]:
     x, y = x[:, start : start + _EXCERPT], y[start : start + _EXCERPT]
     length = next_fast_len(max(x.shape[1] + len(y), 4 * taps), real=True)
     source = rfft(x, length)
-    power = uniform_filter1d(np.abs(source) ** 2, max(8, length // 512), axis=1)
+    power = scipy.ndimage.uniform_filter1d(np.abs(source) ** 2, max(8, length // 512), axis=1)
     inverse = 1 / (power + 1e-3 * power.mean() + 1e-300)
     return irfft(rfft(y, length) * source.conj() * inverse, length), (power * inverse).mean(axis=0)
 
@@ -105,13 +105,13 @@ def _likeness(
     both = np.concatenate(
         [found.reshape(1, -1, taps), irfft(rfft(shaped, 2 * taps) * passed)[..., :taps]]
     )
-    both = both - uniform_filter1d(both, 2 * _DIRECT + 1)
+    both = both - scipy.ndimage.uniform_filter1d(both, 2 * _DIRECT + 1)
     direct = np.abs(np.arange(taps) - np.abs(shaped[0]).argmax(axis=1)[:, None]) <= _DIRECT
     both = (both * ~direct).reshape(len(both), -1)
     both[1:] *= np.linalg.norm(both[0]) / (np.linalg.norm(both[1]) or 1)
     # Flatten the decay down to the noise: a few strong early echoes can agree by chance.
     weights = 1 / (
-        uniform_filter1d(np.mean(both[1:] ** 2, axis=0), 64).clip(0)
+        scipy.ndimage.uniform_filter1d(np.mean(both[1:] ** 2, axis=0), 64).clip(0)
         + 4 * noise**2
         + 1e-4 * np.mean(both[0] ** 2)
         + 1e-300

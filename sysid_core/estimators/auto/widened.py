@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy  # loads ndimage on first use
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
@@ -20,7 +20,9 @@ _REACHES = (1, 3, 10, 40, 300)  # the rank at which a neighbour counts half
 
 def outline(cells: Floats, tiles: Tiles) -> Floats:
     """The mean energy of responses (n, cells) in each tile, smoothed, with a mean of 1."""
-    energy = uniform_filter1d(np.mean(cells**2, axis=0).reshape(tiles.shape), 3, axis=2).ravel()
+    energy = scipy.ndimage.uniform_filter1d(
+        np.mean(cells**2, axis=0).reshape(tiles.shape), 3, axis=2
+    ).ravel()
     return energy / (energy.mean() or 1) + 1e-5
 
 
