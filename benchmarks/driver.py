@@ -21,6 +21,9 @@ CHROMIUM = (
 _CAPTIONS = """() => Bokeh.documents.flatMap(doc => [...doc.all_models])
     .filter(model => model.data?.caption).map(model => model.data.caption)"""
 
+# Panel's spinner outlasts the drawing by a moment, and takes any click.
+_IS_DRAWN = 'Bokeh.documents[0].is_idle && !document.getElementById("loader")?.checkVisibility()'
+
 _PLOT = """Bokeh.documents.flatMap(doc => [...doc.all_models])
     .find(model => model.data?.caption?.title === card).data.body"""
 
@@ -103,7 +106,7 @@ class Visitor:
         """Wait until every card meets the condition: by default, until all work is done."""
         self.page.locator("section.card").first.wait_for()
         self.page.wait_for_function(
-            f"Bokeh.documents[0].is_idle && ({_CAPTIONS})().every(card => {condition})", polling=30
+            f"{_IS_DRAWN} && ({_CAPTIONS})().every(card => {condition})", polling=30
         )
 
     def open(self, tab: str, card: str) -> None:
