@@ -17,7 +17,7 @@ def relative_db(actual, expected):
 
 @pytest.mark.parametrize("high_pass", [True, False])
 @pytest.mark.parametrize(
-    ("fs", "taps"), [(8000, 700), (11_250, 3200), (16_000, 1024), (44_100, 2000)]
+    ("fs", "taps"), [(1000, 90), (8000, 700), (11_250, 3200), (16_000, 1024), (44_100, 2000)]
 )
 def test_equals_rir_generator_in_random_rooms(fs, taps, high_pass):
     habets = pytest.importorskip("rir_generator")
@@ -30,7 +30,7 @@ def test_equals_rir_generator_in_random_rooms(fs, taps, high_pass):
             c, fs, mic, source, size, reverberation_time=t60, nsample=taps, hp_filter=high_pass
         )
         actual = sysid.simulate(sysid.Room(size, t60, c=c), mic, [source], fs, taps, high_pass)
-        assert relative_db(actual[0], expected[:, 0]) < -190
+        assert relative_db(actual[0], expected[:, 0]) < -220
 
 
 def test_free_field_at_a_whole_delay_is_one_tap_of_one_over_four_pi_d():

@@ -1,4 +1,9 @@
-"""Compiled inner loops of the image-source simulator. Lengths are in samples."""
+"""Compiled inner loops of the image-source simulator. Lengths are in samples.
+
+An image at delay tap + ½ + u, with |u| ≤ ½, adds one Hann-windowed sinc around that tap. At each
+distance from the tap, this pulse is a fixed mixture of 14 functions of u: cos(πu) uᵖ for p < 6,
+then uᵖ for p < 8. So a tap's images are first summed as 14 moments, and then share one pulse.
+"""
 
 import functools
 import math
@@ -7,103 +12,106 @@ from collections.abc import Callable
 import numpy as np
 from numba import njit, uint64
 
-from sysid_core.arrays import Floats
+from sysid_core.arrays import Floats, Ints
 
 # No reassociation: the order of the sums must not depend on how sources are batched.
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "ninf"})
-MOMENTS = 12  # terms of the polynomial that stands for a fractional delay: exact to −190 dB
-_SINE_SERIES = tuple((-1) ** n / math.factorial(2 * n + 1) for n in range(10, -1, -1))
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nnan", "ninf"}}
+_compiled = njit(cache=True, **_OPTIONS)
+_WAVES, _POWERS = 6, 8  # exact to −250 dB; local PCA uses directions nearly that weak
+_NEAR = 16  # taps on each side; further out, the pulse needs only the moments with a cosine
+_COSINE_SERIES = tuple((-(math.pi**2)) ** n / math.factorial(2 * n) for n in range(9, -1, -1))
+
+
+def _pulse_tables(half: int) -> tuple[Floats, Floats]:
+    """The pulse at j + ½ + u, j < half, as mixtures: near (14, ≤ 16) and far (6, the rest)."""
+    u = np.polynomial.chebyshev.chebpts1(40)[:, None] / 2
+    t = np.arange(half) + 0.5 + u
+    pulses = np.sinc(t) * (1 + np.cos(np.pi * t / half)) / 2
+    waves, powers = np.cos(np.pi * u) * u ** np.arange(_WAVES), u ** np.arange(_POWERS)
+    near = np.linalg.lstsq(np.hstack([waves, powers]), pulses[:, :_NEAR], rcond=1e-17)[0]
+    far = np.linalg.pinv(waves) @ pulses[:, _NEAR:]
+    return np.ascontiguousarray(near), far
 
 
 @_compiled
-def _sine(angle: float) -> float:
-    """sin on [0, π/2], exact to rounding; unlike libm's, it vectorises."""
+def _cos_pi(u: float) -> float:
+    """cos(πu) for |u| ≤ ½, exact to rounding; unlike libm's, it vectorises."""
     total = 0.0
-    for coefficient in _SINE_SERIES:
-        total = total * angle * angle + coefficient
-    return total * angle
+    for coefficient in _COSINE_SERIES:
+        total = total * (u * u) + coefficient
+    return total
+
+
+@njit(inline="always", **_OPTIONS)
+def _spread(moments: Floats, occupied: Ints, table: Floats, after: Floats, before: Floats) -> None:
+    """Add each occupied tap's pulse to `after`, and to `before`, which runs backwards in time.
+
+    The pulse is even, so its two sides differ only in the sign of the odd moments.
+    """
+    for tap in occupied:
+        mirrored = uint64(len(moments) - 1) - tap
+        for j in range(uint64(table.shape[1])):
+            even, odd = moments[tap, 0] * table[0, j], moments[tap, 1] * table[1, j]
+            for p in range(2, len(table), 2):
+                even += moments[tap, p] * table[p, j]
+                odd += moments[tap, p + 1] * table[p + 1, j]
+            after[tap + j] += even - odd
+            before[mirrored + j] += even + odd
 
 
 @functools.cache
 def renderer(half: int) -> Callable[[Floats, Floats, Floats, Floats], None]:
     """Compile render(sources, images, gains, out) for a sinc of 2·half taps.
 
-    It sums one Hann-windowed sinc per image into each row of `out`. With delay = whole + f and
-    t = m − f at tap whole + m, sinc(t) = −(−1)^m sin(πf) / (πt), and the angle-sum formula splits
-    the window into tables over m times numbers per image. So no tap needs a sine. Compiled
-    in as constants, the tables stay in registers.
-
     sources (n, 3), images (3, n_images), gains (n_images,), out (n, taps).
     """
-    m = np.arange(1.0 - half, 1.0)
-    cos_m, sin_m = np.cos(np.pi * m / half), np.sin(np.pi * m / half)
+    near, far = _pulse_tables(half)  # compiled in as constants, so that the loops unroll
 
     @_compiled
     def render(sources: Floats, images: Floats, gains: Floats, out: Floats) -> None:
         taps, n_images = out.shape[1], len(gains)
-        delays, kept_gains = np.empty(n_images), np.empty(n_images)
-        whole, fraction = np.empty(n_images, np.uint64), np.empty(n_images)
-        level, cos_part, sin_part = np.empty(n_images), np.empty(n_images), np.empty(n_images)
-        length = taps + 2 * half
-        padded = np.empty(2 * length)
+        wholes, offsets = np.empty(n_images, np.uint32), np.empty(n_images)
+        levels, waves = np.empty(n_images), np.empty(n_images)
+        moments = np.zeros((taps + 1, _WAVES + _POWERS))  # the last row takes late images
+        is_occupied, occupied = np.zeros(taps + 1, np.uint8), np.empty(taps, np.uint64)
+        after, before = np.empty(taps + half), np.empty(taps + half)
         for row in range(len(sources)):
             x, y, z = sources[row, 0], sources[row, 1], sources[row, 2]
             for i in range(n_images):
-                delays[i] = math.sqrt(
+                delay = math.sqrt(
                     (images[0, i] - x) ** 2 + (images[1, i] - y) ** 2 + (images[2, i] - z) ** 2
                 )
-            n_kept = uint64(0)
+                whole = np.floor(delay)
+                wholes[i], offsets[i] = np.int32(min(whole, taps)), delay - whole - 0.5
+                levels[i] = gains[i] / delay
             for i in range(n_images):
-                delay = delays[i]
-                delays[n_kept], kept_gains[n_kept] = delay, gains[i]
-                n_kept += uint64(delay < taps)
-            for i in range(n_kept):
-                floor = np.floor(delays[i])
-                f = max(delays[i] - floor, 1e-100)  # keeps sin(πf)/f finite on a whole delay
-                whole[i], fraction[i] = uint64(floor), f
-                sign = 2.0 * (floor - 2.0 * np.floor(0.5 * floor)) - 1.0
-                level[i] = sign * kept_gains[i] * _sine(np.pi * min(f, 1.0 - f)) / delays[i]
-            for i in range(n_kept):
-                angle = 0.5 * np.pi * fraction[i] * (1.0 / half)
-                sine, cosine = _sine(angle), _sine(0.5 * np.pi - angle)
-                cos_part[i] = level[i] * (1.0 - 2.0 * sine * sine)
-                sin_part[i] = level[i] * 2.0 * sine * cosine
-            padded[:] = 0.0
-            for i in range(n_kept):
-                # Two sums in turn, so that an image need not wait for the last one's stores.
-                start = whole[i] + uint64(length) * (i & uint64(1))
-                f, a, b, c = fraction[i], level[i], cos_part[i], sin_part[i]
-                # Taps half a window apart share one cosine and one division.
-                for n in range(uint64(half)):
-                    ripple = b * cos_m[n] + c * sin_m[n]
-                    early, late = m[n] - f, (m[n] + half) - f
-                    shared = 1.0 / (early * late)
-                    padded[start + n] += (a + ripple) * late * shared
-                    padded[start + uint64(half) + n] += (a - ripple) * early * shared
-            first, second = padded[half - 1 :], padded[length + half - 1 :]
-            for tap in range(taps):
-                out[row, tap] = (first[tap] + second[tap]) * ((0.5 - (tap & 1)) * (1 / np.pi))
+                waves[i] = levels[i] * _cos_pi(offsets[i])
+            for i in range(uint64(n_images)):
+                tap, u, level, wave = wholes[i], offsets[i], levels[i], waves[i]
+                is_occupied[tap] = 1
+                even, odd = 1.0, u
+                for p in range(0, _POWERS, 2):
+                    if p < _WAVES:
+                        moments[tap, p] += wave * even
+                        moments[tap, p + 1] += wave * odd
+                    moments[tap, _WAVES + p] += level * even
+                    moments[tap, _WAVES + p + 1] += level * odd
+                    even, odd = even * (u * u), odd * (u * u)
+            count = uint64(0)
+            for tap in range(uint64(taps)):
+                occupied[count] = tap
+                count += uint64(is_occupied[tap])
+            is_occupied[:], after[:], before[:] = 0, 0.0, 0.0
+            _spread(moments, occupied[:count], near, after, before)
+            _spread(moments, occupied[:count], far, after[_NEAR:], before[_NEAR:])
+            for tap in occupied[:count]:
+                for p in range(_WAVES + _POWERS):
+                    moments[tap, p] = 0.0
+            out[row, 0] = before[taps]
+            for tap in range(uint64(1), uint64(taps)):
+                out[row, tap] = after[tap - uint64(1)] + before[uint64(taps) - tap]
 
     return render
-
-
-@_compiled
-def gather_moments(source: Floats, images: Floats, gains: Floats, out: Floats) -> None:
-    """out[tap, p] = Σ (gain / delay) (f − ½)ᵖ over the images whose delay is tap + f."""
-    delays = np.sqrt(
-        (images[0] - source[0]) ** 2 + (images[1] - source[1]) ** 2 + (images[2] - source[2]) ** 2
-    )
-    levels = gains / delays
-    out[:] = 0.0
-    for i in range(uint64(len(delays))):
-        if delays[i] < len(out):
-            tap = uint64(delays[i])
-            offset = delays[i] - tap - 0.5
-            even, odd, square = levels[i], levels[i] * offset, offset * offset
-            for power in range(0, MOMENTS, 2):
-                out[tap, power] += even
-                out[tap, power + 1] += odd
-                even, odd = even * square, odd * square
 
 
 @_compiled
