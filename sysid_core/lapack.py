@@ -1,7 +1,7 @@
-"""Cholesky factors, by SciPy's LAPACK but without the GIL.
+"""Triangular matrices, by SciPy's BLAS and LAPACK but without the GIL.
 
-SciPy's own wrappers hold it, which would stall every other thread; NumPy's factor takes twice as
-long, and it has no triangular inverse.
+SciPy's own wrappers hold it, which would stall every other thread. NumPy's Cholesky factor takes
+twice as long, and it has neither a triangular inverse nor a product that adds in place.
 """
 
 import ctypes
@@ -16,9 +16,18 @@ from sysid_core.arrays import Floats
 
 
 @functools.cache
-def _routine(name: str, n_arguments: int) -> Any:
-    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+def _routine(library: str, name: str, n_arguments: int) -> Any:
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
+
+
+def add_outer_products(lower: Floats, rows: Floats) -> None:
+    """Add Σ r rᵀ over rows (n, D) to the lower triangle of a C-ordered (D, D), in place."""
+    rows = np.ascontiguousarray(rows, float)
+    count, size = (ctypes.byref(ctypes.c_int(length)) for length in rows.shape)
+    one = ctypes.byref(ctypes.c_double(1))
+    arguments = b"U", b"N", size, count, one, rows.ctypes.data, size, one, lower.ctypes.data, size
+    _routine("blas", "dsyrk", len(arguments))(*arguments)
 
 
 def _on_lower_triangle(name: str, matrix: Floats, *flags: bytes) -> Floats:
@@ -26,7 +35,7 @@ def _on_lower_triangle(name: str, matrix: Floats, *flags: bytes) -> Floats:
     size, status = ctypes.byref(ctypes.c_int(len(result))), ctypes.c_int()
     arguments = b"U", *flags, size, result.ctypes.data, size, ctypes.byref(status)
     if len(result):
-        _routine(name, len(arguments))(*arguments)
+        _routine("lapack", name, len(arguments))(*arguments)
     if status.value:
         raise np.linalg.LinAlgError(f"The matrix is singular to rounding at row {status.value}.")
     return result

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from sysid_core.arrays import Floats
+from sysid_core.lapack import add_outer_products
 from sysid_core.models.pca import Pca
 from sysid_core.models.training import TrainingSet
 from sysid_core.parallel import batches, thread_map
@@ -57,7 +58,7 @@ def global_pca(
         block = responses[fold::_FOLDS] - reference
         block = block if span is None else block @ span
         totals[fold] += block.sum(axis=0)
-        scatters[fold] += block.T @ block
+        add_outer_products(scatters[fold], block)
 
     for rows in batches(n, _FOLDS * 768):
         responses = training.rows(np.arange(rows.start, rows.stop))
@@ -66,8 +67,9 @@ def global_pca(
             share(rows, responses)
     shift = sum(totals) / n * centred
     for count, total, scatter in zip(counts, totals, scatters, strict=True):
-        half = np.outer(total - count * shift / 2, shift)
-        scatter -= half + half.T
+        scatter.flat[:: len(scatter) + 1] /= 2  # a triangle: half of the symmetric matrix
+        scatter -= np.outer(total - count * shift / 2, shift)
+        scatter += scatter.T.copy()
     eigenvalues, vectors = _eigenpairs(functools.reduce(np.add, scatters) / n)
     expected, outside = _cross_validate(eigenvalues, vectors, scatters, counts)
     if len(eigenvalues) == size or outside < _ROUNDING * eigenvalues.sum():
