@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.fft import next_fast_len
 
 from sysid_core.arrays import Floats
+from sysid_core.cache import size_in_bytes
 from sysid_core.parallel import batches
 
 Value = TypeVar("Value")
@@ -77,6 +78,11 @@ class Excitation:
         if key not in store:
             store[key] = compute()
         return store[key]
+
+    @property
+    def nbytes(self) -> int:
+        """Its own arrays, and all that has been derived from it so far."""
+        return size_in_bytes(vars(self))
 
     def convolve(self, response: Floats) -> Floats:
         """A h, shape (n_rows,)."""

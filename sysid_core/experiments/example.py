@@ -33,17 +33,20 @@ class Example:
 @serial_blas
 def example(target: Target, methods: tuple[str, ...], k: int, snr: float) -> Example:
     take = target.take()
+    # One signal serves every room, position and SNR, and it remembers its projections.
+    signal = (target.scene.seed, target.trial, target.samples, target.scene.taps)
+    take.source = shared.get((Example, signal), lambda: take.source)
 
     def estimate(name: str) -> Estimate:
         key = (Example, target, snr, name, k if METHODS[name].local else None)
         return shared.get(key, lambda: estimates(target, take, name, k, (snr,))[0])
 
     found = {name: estimate(name) for name in methods}
-    signal = (inverse_trace, target.scene.seed, target.trial, target.samples, target.scene.taps)
     bound = Bound(
         trained(target.scene, target.grid).spectrum.all_eigenvalues,
         take.source.trace,
-        shared.get(signal, lambda: inverse_trace(take.source)),
+        # On a copy, so that its dense factor is not kept.
+        shared.get((inverse_trace, signal), lambda: inverse_trace(target.take().source)),
         take.noise_variance(snr),
     )
     mse = {name: take.mse(one.response) for name, one in found.items()}

@@ -8,7 +8,7 @@ import numpy as np
 
 from sysid_core.acoustics.layouts import Grid
 from sysid_core.arrays import Floats
-from sysid_core.cache import shared, stage
+from sysid_core.cache import MEGABYTE, Memo, shared, stage
 from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.methods import METHODS
 from sysid_core.estimators.subspace import SubspaceFit
@@ -19,6 +19,10 @@ from sysid_core.experiments.training import perturbed, trained
 from sysid_core.models.affinity import Affinity, affinities_in_noise
 from sysid_core.models.model import Model
 from sysid_core.parallel import last, serial_blas, thread_map
+
+# A chosen source needs its neighbours at each SNR. A trial needs them once, and would only crowd
+# the shared cache.
+_recent_neighbours = Memo(16 * MEGABYTE)
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,21 @@ class Target:
 
     def neighbours(self) -> tuple[Floats, Floats]:
         """The responses h (50, taps) at the perturbed positions, and errors e such that least
-        squares finds h + σe there."""
-        scene, rng = self.scene, np.random.default_rng([self.scene.seed, 3, self.trial])
-        angles = perturbed(np.array([self.angles]), self.grid, scene.spread, rng)[0, 1:]
-        errors = neighbour_errors(scene.seed, self.trial, self.samples, scene.taps)
-        return scene.responses(scene.points(angles)), errors
+        squares finds h + e there at 0 dB SNR."""
+        scene = self.scene
+
+        def simulate() -> tuple[Floats, Floats]:
+            rng = np.random.default_rng([scene.seed, 3, self.trial])
+            angles = perturbed(np.array([self.angles]), self.grid, scene.spread, rng)[0, 1:]
+            errors = neighbour_errors(scene.seed, self.trial, self.samples, scene.taps)
+            deviation = np.sqrt(self.take().noise_variance(0))
+            return scene.responses(scene.points(angles)), deviation * errors
+
+        return _recent_neighbours.get(self, simulate)
 
     def crude_responses(self, snr: float) -> Floats:
         responses, errors = self.neighbours()
-        return responses + np.sqrt(self.take().noise_variance(snr)) * errors
+        return responses + 10 ** (-snr / 20) * errors
 
     def is_far(self, cluster: int) -> bool:
         """A cluster is wrong if another centre lies between it and the source, in either angle."""
@@ -60,8 +70,8 @@ def _true_response(scene: Scene, angles: tuple[float, float]) -> Floats:
 
 @stage
 def affinities(target: Target, snrs: tuple[float, ...]) -> list[Affinity]:
-    model, take = trained(target.scene, target.grid), target.take()
-    deviations = [np.sqrt(take.noise_variance(snr)) for snr in snrs]
+    model = trained(target.scene, target.grid)
+    deviations = [10 ** (-snr / 20) for snr in snrs]
     return affinities_in_noise(model.signatures, *target.neighbours(), deviations, model.k)
 
 
