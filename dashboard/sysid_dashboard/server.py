@@ -30,6 +30,8 @@ def _own_names(address: str) -> set[str]:
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_browser: bool) -> None:
     """Serve the dashboard. It has no login, so it listens on loopback unless told otherwise."""
+    # Imports and thirty pages are millions of small objects: collect them rarely.
+    gc.set_threshold(50_000, 20, 20)
     import panel as pn
 
     from sysid_core.parallel import in_background
@@ -53,9 +55,7 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
         raise click.ClickException(
             f"Cannot listen on {address}:{port}: {error}. Try --port."
         ) from error
-    # Thirty pages are millions of small objects: collect them rarely, and the libraries' never.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    gc.freeze()  # the libraries' objects need never be looked at again
     sys.setswitchinterval(0.001)  # the event loop gets the GIL back sooner
     pool_memory()
     threading.Thread(target=in_background, args=[warm_up], daemon=True).start()
