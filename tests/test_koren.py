@@ -11,8 +11,10 @@ from driver import program
 
 import sysid_core as sysid
 from sysid_core.acoustics.layouts import ARC, Grid
+from sysid_core.acoustics.room import Room
 from sysid_core.cli import main
 from sysid_core.experiments import koren
+from sysid_core.experiments.example import example
 from sysid_core.experiments.recordings import neighbour_errors
 from sysid_core.experiments.settings import HINDSIGHT, PAPER_METHODS, Experiment, Scene
 
@@ -92,3 +94,20 @@ def test_command_prints_a_table_and_names_a_bad_method():
     refused = CliRunner().invoke(main, ["experiment", "azimuth", "--methods", "lms"])
     assert refused.exit_code == 1
     assert "'lms' is unknown" in refused.stderr
+
+
+def test_a_chosen_source_owes_nothing_to_those_chosen_before_it():
+    methods = ("ls", "global-pca", "local-pca", "auto")
+    for scene, samples, azimuth, snr in [
+        (Scene(taps=256), 1000, 20, 10),
+        (Scene(taps=256), 1000, 20, 30),
+        (Scene(taps=256), 1000, 61, 30),
+        (Scene(taps=256), 1500, 61, 30),
+        (Scene(taps=256, seed=1), 1000, 61, 30),
+        (Scene(Room((5, 4, 3), 0.3), taps=256), 1000, 61, 30),
+    ]:
+        target = koren.Target(scene, ARC, (azimuth, 0), samples, trial=0)
+        found = example(target, methods, 10, snr)
+        for name in methods:
+            alone = koren.estimates(target, target.take(), name, 10, (snr,))[0]
+            np.testing.assert_allclose(found.estimates[name].response, alone.response, atol=1e-12)
