@@ -42,7 +42,8 @@ class LivePlot:
             match_aspect=chart.equal_axes,
             min_border=6,
             title=None,
-            background_fill_color=None,  # the page's theme recolours a figure, but not a bare plot
+            # Clear, for either theme. With no fill at all, Bokeh's outline retraces the last curve.
+            background_fill_color="#00000000",
             border_fill_color=None,
             outline_line_color="#80808040",
             below=[x_axis],
