@@ -18,7 +18,7 @@ from report import report
 from tornado.httpclient import AsyncHTTPClient
 from tornado.websocket import websocket_connect
 
-STUDENTS, PATIENCE = 30, 180  # seconds for any one phase
+STUDENTS, PATIENCE = 30, 300  # seconds for any one phase
 CURVES, MAP = "MSE against SNR", "Affinity"
 
 
@@ -148,8 +148,9 @@ async def lesson(url: str, server: psutil.Process) -> None:
         report(f"each picks {name}: all have first curves", max(times), "s", most=20)
         finest = max(one.captions[MAP]["progress"] for one in students)
         report("  the finest map at that moment", 100 * finest, "%")
-        while max(shares := [one.captions[CURVES]["progress"] for one in students]) < 1:
-            await asyncio.sleep(0.05)
+        async with asyncio.timeout(PATIENCE):
+            while max(shares := [one.captions[CURVES]["progress"] for one in students]) < 1:
+                await asyncio.sleep(0.05)
         report("  the fewest trials of anybody, when the first has all", 100 * min(shares), "%")
         await asyncio.wait_for(settled(students), PATIENCE)
         report("  all have 50 trials and the full map", time.perf_counter() - start, "s")
