@@ -15,8 +15,7 @@ from numba import njit, uint64
 from sysid_core.arrays import Floats, Ints
 
 # No reassociation: the order of the sums must not depend on how sources are batched.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nnan", "ninf"}}
-_compiled = njit(cache=True, **_OPTIONS)
+_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "ninf"})
 _WAVES, _POWERS = 6, 8  # exact to −250 dB; local PCA uses directions nearly that weak
 _NEAR = 16  # taps on each side; further out, the pulse needs only the moments with a cosine
 _COSINE_SERIES = tuple((-(math.pi**2)) ** n / math.factorial(2 * n) for n in range(9, -1, -1))
@@ -42,7 +41,7 @@ def _cos_pi(u: float) -> float:
     return total
 
 
-@njit(inline="always", **_OPTIONS)
+@njit(inline="always")
 def _spread(moments: Floats, occupied: Ints, table: Floats, after: Floats, before: Floats) -> None:
     """Add each occupied tap's pulse to `after`, and to `before`, which runs backwards in time.
 
