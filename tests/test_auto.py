@@ -8,13 +8,13 @@ from scipy import signal
 import sysid_core as sysid
 from sysid_core.acoustics.layouts import ARC, Grid, to_angles
 from sysid_core.acoustics.signals import source_signal
-from sysid_core.estimators.equations import NormalEquations
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.posterior import Inference, Prior
-from sysid_core.estimators.tiles import Tiles
 from sysid_core.experiments import conference, dimension, koren
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.training import trained
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.tiles import Tiles
 from sysid_core.parallel import last
 
 ROWS, SCENE = 6023, Scene()

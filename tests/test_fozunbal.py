@@ -8,9 +8,9 @@ from click.testing import CliRunner
 import sysid_core as sysid
 from sysid_core.acoustics.signals import distortion, half_wave
 from sysid_core.cli import main
-from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.solvers import inverse_trace
 from sysid_core.experiments import conference, dimension, echo
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.solvers import inverse_trace
 from sysid_core.models.dimension import Bound
 from sysid_core.parallel import last
 

@@ -4,10 +4,10 @@ import pytest
 from scipy import linalg, signal
 
 import sysid_core as sysid
-from sysid_core.estimators import solvers
-from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.toeplitz import levinson
-from sysid_core.lapack import cholesky, lower_inverse
+from sysid_core.linalg import solvers
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.lapack import cholesky, lower_inverse
+from sysid_core.linalg.toeplitz import levinson
 
 
 @pytest.mark.parametrize("channels", [1, 3])

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid_core.arrays import Floats, whole_number
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.recording import Recording, checked_signals, response_taps
-from sysid_core.estimators.solvers import conjugate_gradients, ridge_steps
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.solvers import conjugate_gradients, ridge_steps
 from sysid_core.models.model import Model
 from sysid_core.parallel import batches, serial_blas
 

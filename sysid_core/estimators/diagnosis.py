@@ -6,11 +6,11 @@ import numpy as np
 from numpy.fft import irfft, rfft
 
 from sysid_core.arrays import decibels, signed_lag
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.recording import Recording
 from sysid_core.estimators.whitening import whitened
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
 
 _BAND_DB = 35  # below the source's strongest frequency
 _DEVIATIONS = 5  # before a residual counts as more than noise

@@ -3,11 +3,11 @@
 import numpy as np
 
 from sysid_core.arrays import Floats, decibels, one_of, whole_number
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.solvers import conjugate_gradients, inverse_trace, is_flat
 from sysid_core.estimators.subspace import SubspaceFit
-from sysid_core.lapack import cholesky, cholesky_solve
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.lapack import cholesky, cholesky_solve
+from sysid_core.linalg.solvers import conjugate_gradients, inverse_trace, is_flat
 from sysid_core.models.dimension import Bound
 from sysid_core.models.model import Model
 from sysid_core.models.spectrum import Spectrum

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.posterior import Inference, Prior
 from sysid_core.estimators.variances import Shape
+from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.model import Model
 
 _CORRELATIONS = np.array([0, -0.5, 0.2, 0.4, 0.6, 0.8, 0.9, 0.97, 0.995])[:, None]

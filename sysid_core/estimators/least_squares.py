@@ -1,9 +1,9 @@
 """`ls`: the estimate that uses no training."""
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.solvers import MOST_DENSE, solve
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.solvers import MOST_DENSE, solve
 from sysid_core.models.model import Model
 
 

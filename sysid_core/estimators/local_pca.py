@@ -3,9 +3,9 @@
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.subspace import SubspaceFit
+from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.affinity import Affinity
 from sysid_core.models.model import Model
 from sysid_core.models.pca import covariance_factor

@@ -7,8 +7,8 @@ from typing import Any
 from sysid_core.arrays import one_of
 from sysid_core.estimators import global_pca, kernel, least_squares, local_pca, nlms
 from sysid_core.estimators.auto import estimator as auto
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
+from sysid_core.linalg.equations import NormalEquations
 
 
 @dataclass(frozen=True)

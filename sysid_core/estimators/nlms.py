@@ -4,8 +4,8 @@ import numpy as np
 from numba import njit, uint64
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
+from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.model import Model
 
 STEP = 0.5

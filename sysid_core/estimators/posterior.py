@@ -9,10 +9,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.equations import NormalEquations
-from sysid_core.estimators.solvers import conjugate_gradients
-from sysid_core.estimators.tiles import tiles_of
 from sysid_core.estimators.variances import Shape
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.solvers import conjugate_gradients
+from sysid_core.linalg.tiles import tiles_of
 
 _SLACK = 0.002  # the share of the estimate's own error that the solver may add
 

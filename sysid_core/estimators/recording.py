@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from sysid_core.acoustics.simulator import MOST_TAPS
 from sysid_core.arrays import Floats, finite_floats, one_of, whole_number
-from sysid_core.estimators.equations import NormalEquations
-from sysid_core.estimators.excitation import Excitation
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.model import Model
 from sysid_core.models.training import MOST_LOUDSPEAKERS
 

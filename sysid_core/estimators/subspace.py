@@ -7,9 +7,9 @@ from numba import njit
 
 from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
-from sysid_core.estimators.equations import NormalEquations
-from sysid_core.estimators.excitation import Excitation
-from sysid_core.lapack import cholesky, lower_inverse
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.lapack import cholesky, lower_inverse
 from sysid_core.models.pca import Pca
 from sysid_core.models.spectrum import Spectrum
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sysid_core.estimators.equations import NormalEquations
-from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.toeplitz import levinson
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.toeplitz import levinson
 
 _ORDERS = (1, 2, 4, 8, 16, 32)
 

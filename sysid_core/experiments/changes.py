@@ -12,7 +12,6 @@ from sysid_core.arrays import Floats, within
 from sysid_core.cache import stage
 from sysid_core.estimators.diagnosis import with_error
 from sysid_core.estimators.estimate import Options
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import method_named
 from sysid_core.experiments.koren import Target
@@ -20,6 +19,7 @@ from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.training import trained
+from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.anchors import unit
 from sysid_core.parallel import serial_blas, thread_map
 

@@ -9,7 +9,7 @@ from sysid_core.acoustics.signals import source_signal
 from sysid_core.acoustics.simulator import simulate
 from sysid_core.arrays import Floats, one_of, whole_number, within
 from sysid_core.cache import stage
-from sysid_core.estimators.excitation import Excitation
+from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.model import Model, fit
 from sysid_core.models.training import MOST_LOUDSPEAKERS, TrainingSet
 from sysid_core.parallel import thread_map

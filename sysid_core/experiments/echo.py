@@ -9,8 +9,8 @@ from sysid_core.acoustics.signals import distortion, half_wave
 from sysid_core.arrays import Floats, decibels, within
 from sysid_core.cache import stage
 from sysid_core.estimators.canceller import cancel_echo
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.experiments.conference import NearEnd, far_end, trained
+from sysid_core.linalg.excitation import Excitation
 
 BLOCK_SECONDS, MEMORY_SECONDS = 0.125, 2.0
 

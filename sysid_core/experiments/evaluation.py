@@ -8,11 +8,11 @@ import numpy as np
 
 from sysid_core.arrays import Ints, whole_number
 from sysid_core.estimators.estimate import Options
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import METHODS, method_named
 from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve, Outcome, curves_of
+from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.model import Model, fit
 from sysid_core.models.training import TrainingSet
 from sysid_core.parallel import last, serial_blas, thread_map

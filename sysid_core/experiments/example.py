@@ -10,10 +10,10 @@ from sysid_core.arrays import Floats
 from sysid_core.cache import shared, stage
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.estimators.methods import METHODS
-from sysid_core.estimators.solvers import inverse_trace
 from sysid_core.experiments.koren import Target, estimates
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.training import trained
+from sysid_core.linalg.solvers import inverse_trace
 from sysid_core.models.dimension import Bound
 from sysid_core.parallel import serial_blas
 

@@ -8,10 +8,10 @@ import numpy as np
 from sysid_core.acoustics.layouts import Grid
 from sysid_core.arrays import Floats
 from sysid_core.cache import stage
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.experiments.settings import PERTURBATIONS, Scene
 from sysid_core.experiments.training import perturbed
 from sysid_core.files.response_file import write_response
+from sysid_core.linalg.excitation import Excitation
 
 _SCENE, _GRID = Scene(taps=512), Grid("arc", (24.0, 0.0), (24, 1))
 _SEGMENT = 1500  # samples at each of the 50 places where the simulated talker sways

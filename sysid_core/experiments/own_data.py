@@ -8,13 +8,13 @@ from sysid_core.acoustics.signals import resampled
 from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
 from sysid_core.estimators.estimate import Estimate
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.experiments.evaluation import Evaluation, evaluations
 from sysid_core.files.access import File, most_values
 from sysid_core.files.audio import Signals
 from sysid_core.files.contents import Hints
 from sysid_core.files.recordings import identify_files
 from sysid_core.files.training_sets import read_training
+from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.model import Model, fit
 
 MOST_UPLOADED_VALUES = 50_000_000

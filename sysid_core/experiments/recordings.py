@@ -6,12 +6,12 @@ from scipy.fft import next_fast_len
 
 from sysid_core.arrays import Floats
 from sysid_core.cache import stage
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate
-from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.toeplitz import levinson
 from sysid_core.experiments.results import Outcome
 from sysid_core.experiments.settings import PERTURBATIONS
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.toeplitz import levinson
 from sysid_core.parallel import batches
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from sysid_core.arrays import Floats
-from sysid_core.lapack import add_outer_products
+from sysid_core.linalg.lapack import add_outer_products
 from sysid_core.models.pca import Pca
 from sysid_core.models.training import TrainingSet
 from sysid_core.parallel import batches, thread_map

@@ -7,11 +7,11 @@ import numpy as np
 from sysid_core.arrays import Floats
 from sysid_core.estimators.auto import neighbours, position, widened
 from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
-from sysid_core.estimators.equations import NormalEquations
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.excitation import Excitation
 from sysid_core.estimators.posterior import Inference
 from sysid_core.estimators.whitening import whitened
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.anchors import nearest_responses, unit
 from sysid_core.models.model import Model
 

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
-from sysid_core.estimators.equations import NormalEquations
+from sysid_core.linalg.equations import NormalEquations
 
 _COUNTS = (4, 8, 16, 32, 64)
 _SPREADS = np.logspace(-2, 5, 15)[:, None]  # the prior's covariance over the neighbours' own

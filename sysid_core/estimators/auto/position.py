@@ -6,7 +6,7 @@ import numpy as np
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
-from sysid_core.estimators.equations import NormalEquations
+from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.anchors import anchors_of
 from sysid_core.models.field import Patch, patch_at
 from sysid_core.models.model import Model

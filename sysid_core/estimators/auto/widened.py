@@ -9,8 +9,8 @@ from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
 from sysid_core.estimators.auto.neighbours import Neighbourhood, shortfall
 from sysid_core.estimators.posterior import Inference, Prior
-from sysid_core.estimators.tiles import Tiles
 from sysid_core.estimators.variances import Shape
+from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.anchors import nearest_responses
 from sysid_core.models.model import Model
 

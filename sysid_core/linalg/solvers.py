@@ -8,9 +8,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.toeplitz import levinson
-from sysid_core.lapack import cholesky, cholesky_solve, lower_inverse
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.lapack import cholesky, cholesky_solve, lower_inverse
+from sysid_core.linalg.toeplitz import levinson
 from sysid_core.parallel import checkpoint
 
 Operator = Callable[[Floats], Floats]

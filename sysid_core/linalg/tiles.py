@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import toeplitz
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.excitation import Excitation
+from sysid_core.linalg.excitation import Excitation
 
 
 class Tiles:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.excitation import Excitation
-from sysid_core.estimators.solvers import is_flat, ridge_steps, solve
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.solvers import is_flat, ridge_steps, solve
 
 _FEWEST_SPARE_ROWS = 32  # for a usable estimate of the noise
 _ROUNDING = 1e-14  # of the recording's energy

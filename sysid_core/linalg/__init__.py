@@ -1,0 +1,1 @@
+"""The convolution with a source as an operator, its normal equations, and their solvers."""
