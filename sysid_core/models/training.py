@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sysid_core.arrays import Floats, Ints, finite_floats, within
 
 MOST_LOUDSPEAKERS = 8
+MOST_MICROPHONES = 64  # the largest spherical arrays in common use
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class TrainingSet:
 
     Parameters
     ----------
-    responses : (n, taps) or (n, loudspeakers, taps), or `LazyResponses`
+    responses : (n, taps), (n, loudspeakers, taps) or (n, microphones, loudspeakers, taps)
+        Or `LazyResponses` of such a shape. `responses` and `shape` keep the form that was given.
     fs
         Sample rate in Hz.
     positions : (n, 3), optional
@@ -64,6 +66,10 @@ class TrainingSet:
 
     def __repr__(self) -> str:
         taps = " × ".join(map(str, self.shape))
+        if self.microphones > 1:
+            taps = (
+                f"{self.microphones} microphones × {self.loudspeakers} loudspeaker(s) × {self.taps}"
+            )
         known = ["no positions" if self.positions is None else "positions"]
         if self.clusters is not None:
             known.append(f"{len(np.unique(self.clusters))} clusters")
@@ -71,8 +77,22 @@ class TrainingSet:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of one response: (taps,) or (loudspeakers, taps)."""
+        """The shape of one response, as given: the last one to three axes of `full_shape`."""
         return self.responses.shape[1:]
+
+    @property
+    def full_shape(self) -> tuple[int, int, int]:
+        """(microphones, loudspeakers, taps), whichever form was given."""
+        microphones, loudspeakers, taps = (1, 1, *self.shape)[-3:]
+        return microphones, loudspeakers, taps
+
+    @property
+    def microphones(self) -> int:
+        return self.full_shape[0]
+
+    @property
+    def loudspeakers(self) -> int:
+        return self.full_shape[1]
 
     @property
     def taps(self) -> int:
@@ -80,11 +100,11 @@ class TrainingSet:
 
     @property
     def size(self) -> int:
-        """D, the number of unknowns in one response."""
+        """D, the number of unknowns in one response: microphones × loudspeakers × taps."""
         return int(np.prod(self.shape))
 
     def rows(self, rows: Ints) -> Floats:
-        """A copy of the chosen responses as vectors, (len(rows), D)."""
+        """A copy of the chosen responses as vectors, (len(rows), D), in `full_shape`'s order."""
         return self.responses[rows].reshape(len(rows), self.size)
 
     def subset(self, rows: Ints) -> "TrainingSet":
@@ -100,13 +120,15 @@ class TrainingSet:
 
 def _checked(responses: ArrayLike) -> Floats:
     array = finite_floats(responses, "responses")
-    if array.ndim not in (2, 3) or len(array) < 2 or not array.size:
+    if array.ndim not in (2, 3, 4) or len(array) < 2 or not array.size:
         raise ValueError(
-            f"responses has shape {array.shape}; training needs (n, taps) or "
-            "(n, loudspeakers, taps) with n of at least 2."
+            f"responses has shape {array.shape}; training needs (n, taps), "
+            "(n, loudspeakers, taps) or (n, microphones, loudspeakers, taps) with n of at least 2."
         )
-    if array.ndim == 3:
-        within(array.shape[1], "The number of loudspeakers", 1, MOST_LOUDSPEAKERS)
+    if array.ndim >= 3:
+        within(array.shape[-2], "The number of loudspeakers", 1, MOST_LOUDSPEAKERS)
+    if array.ndim == 4:
+        within(array.shape[1], "The number of microphones", 1, MOST_MICROPHONES)
     if not array.any():
         raise ValueError("The training responses are silent: every sample is zero.")
     # Models read the responses on first use, so later edits by the caller must not reach them.
