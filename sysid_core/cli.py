@@ -112,6 +112,7 @@ def _reading_options(command: Callable[..., None]) -> Callable[..., None]:
         click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
         click.option("--positions", metavar="FILE", help="A CSV table of positions."),
         click.option("--channel", type=int, help="Which receiver, from 0."),
+        click.option("--microphones", is_flag=True, help="Keep every receiver, as a microphone."),
         click.option("--loudspeakers", is_flag=True, help="The channels are loudspeakers."),
         click.option("--taps", type=int, help="Keep only this many taps."),
         click.option("--variable", help="Which array of a MAT or NPZ file."),

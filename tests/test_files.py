@@ -162,7 +162,7 @@ def lying_npy():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (sofa, "--channel, from 0 to 1"),
+        (sofa, "--channel, from 0 to 1, or keep them all with --microphones"),
         (lambda: savemat("a.mat", {"l": H, "r": H}) or "a.mat", "--variable"),
         (lambda: savemat("a.mat", {"h": np.ones((40, 50)), "fs": 1}) or "a.mat", "--time-axis"),
         (lambda: np.save("a.npy", H) or "a.npy", "--fs"),
@@ -229,9 +229,11 @@ def test_damaged_and_newer_models_are_refused_by_name():
         Path("bad.npz").write_bytes(damaged)
         with pytest.raises(ValueError, match=r"bad\.npz: .*damaged"):
             sysid.load_model("bad.npz")
-    np.savez("new.npz", **{**np.load("m.npz"), "format_version": 2})
-    with pytest.raises(ValueError, match=r"new\.npz: has format version 2"):
+    np.savez("new.npz", **{**np.load("m.npz"), "format_version": 3})
+    with pytest.raises(ValueError, match=r"new\.npz: has format version 3"):
         sysid.load_model("new.npz")
+    with pytest.raises(ValueError, match=r"new\.npz: has format version 3"):
+        sysid.read_training("new.npz")
 
 
 def test_a_failed_save_keeps_the_old_model(monkeypatch):

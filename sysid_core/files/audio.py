@@ -1,5 +1,7 @@
 """Audio files, in any format that libsndfile reads."""
 
+import math
+
 import numpy as np
 import soundfile
 
@@ -25,24 +27,27 @@ def read_audio(file: File, frames: int | None = None) -> tuple[Floats, float]:
 def read_audio_set(files: list[File], hints: Hints) -> Contents:
     """One response from each file or, from a lone file, one from each channel."""
     if len(files) == 1:
+        if hints.microphones:
+            raise files[0].error("is one position only. --microphones needs a file for each.")
         samples, fs = read_audio(files[0], hints.taps)
-        return Contents(samples[:, None], fs)
+        return Contents(samples[:, None, None], fs)
     responses: list[Floats] = []
     longest = 0
     for file in files:
         checkpoint()
         samples, rate = read_audio(file, hints.taps)
-        if not responses:
-            fs = rate
         responses.append(chosen_channels(file, samples[None], hints)[0].copy())
-        if (rate, len(responses[-1])) != (fs, len(responses[0])):
+        axes = responses[-1].shape[:-1]
+        if len(responses) == 1:
+            fs, first_axes = rate, axes
+        if (rate, axes) != (fs, first_axes):
             raise file.error(
-                f"has {len(responses[-1])} channel(s) at {rate:g} Hz, but {files[0].name} has "
-                f"{len(responses[0])} at {fs:g} Hz."
+                f"has {math.prod(axes)} channel(s) at {rate:g} Hz, but {files[0].name} has "
+                f"{math.prod(first_axes)} at {fs:g} Hz."
             )
         if samples.shape[1] > longest:
-            file.check_size((len(files), len(responses[0]), longest := samples.shape[1]))
-    stacked = np.zeros((len(files), len(responses[0]), longest))
+            file.check_size((len(files), *axes, longest := samples.shape[1]))
+    stacked = np.zeros((len(files), *first_axes, longest))
     for row, response in zip(stacked, responses, strict=True):
-        row[:, : response.shape[1]] = response
+        row[..., : response.shape[-1]] = response
     return Contents(stacked, fs)

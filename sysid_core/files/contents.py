@@ -18,6 +18,7 @@ class Hints:
     time_axis : which of that array's axes is time, from 0
     fs : the sample rate in Hz, for files that state none
     taps : keep only this many taps
+    microphones : the channels or receivers are microphones, so keep them all
     """
 
     channel: int | None = None
@@ -26,11 +27,19 @@ class Hints:
     time_axis: int | None = None
     fs: float | None = None
     taps: int | None = None
+    microphones: bool = False
+
+    def __post_init__(self) -> None:
+        if self.microphones and self.channel is not None:
+            raise ValueError(
+                f"--microphones keeps every channel, and --channel {self.channel} keeps one. "
+                "Give only one of them."
+            )
 
 
 @dataclass(frozen=True, eq=False)
 class Contents:
-    """responses are (n, loudspeakers, taps)."""
+    """responses are (n, microphones, loudspeakers, taps)."""
 
     responses: Floats
     fs: float
@@ -47,18 +56,28 @@ def one_channel(
         return signals[0]
     if channel is None or not 0 <= channel < len(signals):
         wrong = "that differ" if channel is None else f"and none is number {channel}"
+        others = ", or keep them all with --microphones" if option == "--channel" else ""
         raise file.error(
             f"has {len(signals)} channel(s) or receiver(s) {wrong}. "
-            f"Choose one with {option}, from 0 to {len(signals) - 1}."
+            f"Choose one with {option}, from 0 to {len(signals) - 1}{others}."
         )
     return signals[channel]
 
 
-def chosen_channels(file: File, responses: Floats, hints: Hints) -> Floats:
-    """(n, channels, taps) to (n, loudspeakers, taps)."""
-    if hints.loudspeakers:
+def chosen_microphones(file: File, responses: Floats, hints: Hints) -> Floats:
+    """(n, receivers, ...) to (n, microphones, ...): all of them, or one."""
+    if hints.microphones:
         return responses
     return one_channel(file, responses.swapaxes(0, 1), hints.channel)[:, None]
+
+
+def chosen_channels(file: File, responses: Floats, hints: Hints) -> Floats:
+    """(n, channels, taps) to (n, microphones, loudspeakers, taps)."""
+    if hints.loudspeakers and hints.microphones:
+        raise file.error("has one set of channels: give --microphones or --loudspeakers, not both.")
+    if hints.loudspeakers:
+        return responses[:, None]
+    return chosen_microphones(file, responses[:, :, None], hints)
 
 
 def check_finite(file: File, values: Floats) -> None:

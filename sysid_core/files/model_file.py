@@ -6,12 +6,15 @@ from typing import IO, Any
 import numpy as np
 
 from sysid_core.files.access import File, Readable, replacing
-from sysid_core.files.numeric import read_npz
+from sysid_core.files.contents import Contents, Hints, chosen_microphones
+from sysid_core.files.npy import read_npz
 from sysid_core.models.model import Model, fit
 from sysid_core.models.training import TrainingSet
 
-VERSION = 1
+# Format 2 adds the microphone axis. A model without one is written as 1, for older releases.
+NEWEST_VERSION = 2
 _OPTIONAL = ("positions", "clusters")
+_KIND = "a model (it is damaged, or not a model file)"
 
 
 def write_model(model: Model, stream: IO[bytes]) -> None:
@@ -19,7 +22,7 @@ def write_model(model: Model, stream: IO[bytes]) -> None:
     held = training.responses
     File.in_memory("The model", b"").check_size(held.shape)  # or it could not be loaded again
     arrays: dict[str, Any] = {
-        "format_version": VERSION,
+        "format_version": 2 if len(held.shape) == 4 else 1,
         "responses": held if isinstance(held, np.ndarray) else held[np.arange(len(training))],
         "fs": training.fs,
         "origin": training.origin,
@@ -40,20 +43,34 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 def load_model(source: Readable) -> Model:
     """Read a model that gives the same estimates as the one that was saved."""
     file = File.of(source)
-    with file.reading("a model (it is damaged, or not a model file)") as stream:
+    with file.reading(_KIND) as stream:
         arrays = read_npz(file, stream)
-        if "format_version" not in arrays:
-            raise file.error(
-                "is not a model file: it has no format version. Make one with `sysid train`."
-            )
-        if (version := int(arrays["format_version"])) != VERSION:
-            raise file.error(
-                f"has format version {version}, and this release reads version {VERSION}. "
-                "A newer file needs a newer room-sysid."
-            )
-        arrays["responses"].flags.writeable = False
-        optional = {str(name): arrays[name] for name in arrays["optional"]}
-        training = TrainingSet(
-            arrays["responses"], float(arrays["fs"]), origin=arrays["origin"], **optional
+        return fit(_training(file, arrays), int(arrays["k"]), centred=bool(arrays["centred"]))
+
+
+def model_contents(file: File, arrays: dict[str, np.ndarray], hints: Hints) -> Contents:
+    """A model file's training data. Its axes are known, so all stay unless a channel is chosen."""
+    with file.reading(_KIND):
+        training = _training(file, arrays)
+    responses = np.asarray(training.responses).reshape(len(training), *training.full_shape)
+    if hints.channel is not None:
+        responses = chosen_microphones(file, responses, hints)
+    fs = hints.fs or training.fs
+    return Contents(responses, fs, training.positions, training.clusters, training.origin)
+
+
+def _training(file: File, arrays: dict[str, np.ndarray]) -> TrainingSet:
+    if "format_version" not in arrays:
+        raise file.error(
+            "is not a model file: it has no format version. Make one with `sysid train`."
         )
-        return fit(training, int(arrays["k"]), centred=bool(arrays["centred"]))
+    if not 1 <= (version := int(arrays["format_version"])) <= NEWEST_VERSION:
+        raise file.error(
+            f"has format version {version}, and this release reads versions 1 to "
+            f"{NEWEST_VERSION}. A newer file needs a newer room-sysid."
+        )
+    arrays["responses"].flags.writeable = False
+    optional = {str(name): arrays[name] for name in arrays["optional"]}
+    return TrainingSet(
+        arrays["responses"], float(arrays["fs"]), origin=arrays["origin"], **optional
+    )

@@ -8,31 +8,20 @@ from typing import IO, Any
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.files.access import File, checked_zip
-from sysid_core.files.contents import Contents, Hints, check_finite, chosen_channels
-from sysid_core.models.training import MOST_LOUDSPEAKERS
+from sysid_core.files.access import File
+from sysid_core.files.contents import (
+    Contents,
+    Hints,
+    check_finite,
+    chosen_channels,
+    chosen_microphones,
+)
+from sysid_core.files.model_file import model_contents
+from sysid_core.files.npy import read_npy, read_npz
+from sysid_core.models.training import MOST_LOUDSPEAKERS, MOST_MICROPHONES
 
 _RATE_NAMES = {"fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency"}
 _COMPRESSED = 15  # MAT v5's tag for a zlib stream
-
-
-def read_npy(file: File, stream: IO[bytes]) -> np.ndarray:
-    major, _ = np.lib.format.read_magic(stream)
-    header = (
-        np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
-    )
-    shape, _, dtype = header(stream)
-    file.check_size((*shape, -(-dtype.itemsize // 8)))
-    stream.seek(0)
-    return np.lib.format.read_array(stream, allow_pickle=False)
-
-
-def read_npz(file: File, stream: IO[bytes]) -> dict[str, np.ndarray]:
-    archive, arrays = checked_zip(file, stream), {}
-    for name in archive.namelist():
-        with archive.open(name) as member:
-            arrays[name.removesuffix(".npy")] = read_npy(file, member)
-    return arrays
 
 
 def _read_mat(file: File, stream: IO[bytes]) -> dict[str, np.ndarray]:
@@ -87,24 +76,46 @@ def read_numeric(file: File, hints: Hints) -> Contents:
             arrays = {"": read_npy(file, stream)}
         else:
             arrays = (read_npz if file.suffix == ".npz" else _read_mat)(file, stream)
+    if "format_version" in arrays:
+        return model_contents(file, arrays, hints)
     by_role = {name.rsplit(".", 1)[-1].lower(): array for name, array in arrays.items()}
     positions, clusters = by_role.get("positions"), by_role.get("clusters")
     name = _variable(file, {n: a for n, a in arrays.items() if a is not positions}, hints)
-    array = np.asarray(arrays[name].squeeze(), float)
-    check_finite(file, array)
-    array = np.moveaxis(array, _time_axis(file, array, hints), -1)
-    if "format_version" in arrays:  # a model file, whose middle axis is loudspeakers
-        responses = array.reshape(len(array), -1, array.shape[-1])
-    elif array.ndim == 3 and min(array.shape[:2]) <= MOST_LOUDSPEAKERS:
-        receivers_first = array.shape[0] < array.shape[1] and not hints.loudspeakers
-        responses = chosen_channels(file, array.swapaxes(0, 1) if receivers_first else array, hints)
-    else:  # a grid of positions
-        responses = array.reshape(-1, 1, array.shape[-1])
+    responses = _responses(file, arrays[name], positions, hints)
     if positions is not None and positions.shape != (len(responses), 3):
         positions = positions.T
     origin = by_role["origin"].ravel() if np.size(by_role.get("origin", 0)) == 3 else np.zeros(3)
     labels = None if clusters is None else clusters.ravel()
     return Contents(responses, hints.fs or _rate(file, arrays), positions, labels, origin)
+
+
+def _responses(file: File, stored: np.ndarray, positions: Floats | None, hints: Hints) -> Floats:
+    """The stored array as (n, microphones, loudspeakers, taps)."""
+    has_channels = hints.microphones or hints.loudspeakers or hints.channel is not None
+    # With all four axes, one of length 1 tells microphones from loudspeakers.
+    is_whole = has_channels and stored.ndim == 4 and len(stored) > 1
+    array = np.asarray(stored if is_whole else stored.squeeze(), float)
+    check_finite(file, array)
+    array = np.moveaxis(array, _time_axis(file, array, hints), -1)
+    if array.ndim == 4 and has_channels:
+        return chosen_microphones(file, array, hints)
+    if array.ndim == 3 and (has_channels or min(array.shape[:2]) <= MOST_LOUDSPEAKERS):
+        swap = not hints.loudspeakers and _receivers_first(array, positions)
+        return chosen_channels(file, array.swapaxes(0, 1) if swap else array, hints)
+    if array.ndim > 4 and hints.microphones:
+        raise file.error(
+            f"has shape {stored.shape}; --microphones needs (n, microphones, taps) or "
+            "(n, microphones, loudspeakers, taps)."
+        )
+    return array.reshape(-1, 1, 1, array.shape[-1])  # a list or a grid of positions
+
+
+def _receivers_first(array: Floats, positions: Floats | None) -> bool:
+    """Whether three axes are (receivers, n, taps), as the positions or else the lengths suggest."""
+    first, second, _ = array.shape
+    if positions is not None and positions.shape in ((first, 3), (second, 3)):
+        return len(positions) != first
+    return first < second and (first <= MOST_LOUDSPEAKERS or second > MOST_MICROPHONES)
 
 
 def _variable(file: File, arrays: dict[str, np.ndarray], hints: Hints) -> str:

@@ -20,8 +20,18 @@ def response_format(path: str | os.PathLike[str]) -> str:
 
 
 def write_response(response: Floats, fs: float, stream: IO[bytes], suffix: str) -> None:
-    """`response` is (taps,) or (loudspeakers, taps); all but NPY have one column a loudspeaker."""
-    columns = np.atleast_2d(response).T
+    """`response` is (taps,), (loudspeakers, taps) or (microphones, loudspeakers, taps).
+
+    NPY keeps that shape. The others have one column a path: microphone 0 from each loudspeaker,
+    then microphone 1, and so on.
+    """
+    shape = np.shape(response)
+    if not 1 <= len(shape) <= 3 or 0 in shape:
+        raise ValueError(
+            f"response has shape {shape}; it must be (taps,), (loudspeakers, taps) or "
+            "(microphones, loudspeakers, taps)."
+        )
+    columns = np.reshape(response, (-1, shape[-1])).T
     if suffix == ".wav":
         soundfile.write(stream, columns, round(fs), "FLOAT", format="WAV")
     elif suffix == ".npy":
@@ -37,7 +47,7 @@ def write_response(response: Floats, fs: float, stream: IO[bytes], suffix: str) 
 
 
 def save_response(response: Floats, fs: float, path: str | os.PathLike[str]) -> None:
-    """Write float WAV, NPY, MAT or CSV, by the extension, atomically."""
+    """Write float WAV, NPY, MAT or CSV, by the extension, atomically. See `write_response`."""
     suffix = response_format(path)
     with replacing(path) as stream:
         write_response(response, fs, stream, suffix)

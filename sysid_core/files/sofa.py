@@ -7,7 +7,7 @@ from numpy.fft import irfft, rfft
 from sysid_core.acoustics.layouts import to_angles, to_cartesian
 from sysid_core.arrays import Floats
 from sysid_core.files.access import File
-from sysid_core.files.contents import Contents, Hints, check_finite, one_channel
+from sysid_core.files.contents import Contents, Hints, check_finite, chosen_microphones
 from sysid_core.files.hdf5 import attribute, datasets
 
 
@@ -29,13 +29,13 @@ def read_sofa(file: File, hints: Hints) -> Contents:
         if len(rates) != 1:
             raise file.error(f"mixes the sample rates {rates.tolist()}.")
         source, listener = _points(data, "SourcePosition"), _points(data, "ListenerPosition")
-        if len(responses) == 1 and responses.shape[1] > 2:  # one shot of a microphone array
+        # One shot of a microphone array: each receiver is a position.
+        if len(responses) == 1 and responses.shape[1] > 2 and not hints.microphones:
             receivers = listener + _points(data, "ReceiverPosition")
             known = receivers if len(receivers) == responses.shape[1] else None
-            return Contents(responses[0], rates[0], known, origin=source[0])
+            return Contents(responses.swapaxes(0, 1), rates[0], known, origin=source[0])
         positions, origin = _moving(source, listener, _points(data, "ListenerView"))
-    chosen = one_channel(file, responses.swapaxes(0, 1), hints.channel)
-    return Contents(chosen, rates[0], positions, origin=origin)
+    return Contents(chosen_microphones(file, responses, hints), rates[0], positions, origin=origin)
 
 
 def _points(data: dict[str, h5py.Dataset], name: str) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from natsort import natsorted, ns
 
-from sysid_core.arrays import whole_number
+from sysid_core.arrays import Floats, whole_number
 from sysid_core.files import audio
 from sysid_core.files.access import File, FileError, Readable, checked_zip
 from sysid_core.files.contents import Contents, Hints
@@ -57,12 +57,20 @@ def read_training(
         rows = table.rows_for(files if len(files) == len(responses) else None, len(responses))
         points = table.points[rows] + np.multiply(found.origin, table.about_origin)
         clusters = clusters if table.clusters is None else table.clusters[rows]
-    responses = np.ascontiguousarray(responses[:, 0] if responses.shape[1] == 1 else responses)
+    responses = np.ascontiguousarray(_shortest_form(responses))
     responses.flags.writeable = False  # spares the training set a copy
     try:
         return TrainingSet(responses, found.fs, points, clusters, found.origin)
     except ValueError as error:
         raise files[0].error(str(error)) from error
+
+
+def _shortest_form(responses: Floats) -> Floats:
+    """(n, microphones, loudspeakers, taps) without the axes that a training set can do without."""
+    _, microphones, loudspeakers, _ = responses.shape
+    if microphones > 1:
+        return responses
+    return responses[:, 0] if loudspeakers > 1 else responses[:, 0, 0]
 
 
 def _expanded(source: Readable, archives: contextlib.ExitStack) -> list[File]:
@@ -114,7 +122,7 @@ def _joined(files: list[File], hints: Hints) -> Contents:
             first.fs,
             first.responses[..., : hints.taps].shape[1:],
         ):
-            raise file.error(f"differs from {files[0].name} in its sample rate or its taps.")
+            raise file.error(f"differs from {files[0].name} in its sample rate, channels or taps.")
         file.check_size([sum(one.responses.size for one in parts)])
     if len(parts) == 1:
         return parts[0]
