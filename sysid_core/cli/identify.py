@@ -1,0 +1,59 @@
+"""`sysid identify`: from two audio files to a response."""
+
+import json
+from typing import Any
+
+import click
+
+from sysid_core.cli.options import json_option, plot_option
+from sysid_core.cli.output import spare_inputs
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="[MODEL] SOURCE MICROPHONE")
+@click.option("-o", "--output", required=True, metavar="RESPONSE.wav", help="Or .npy, .mat, .csv.")
+@click.option("--method", default="auto", show_default=True)
+@click.option("--taps", type=int, help="The response's length, when there is no model.")
+@click.option("--channel", type=int, help="Which channel of the microphone file, from 0.")
+@click.option("--source-channel", type=int, help="Which channel of the source file.")
+@click.option("--loudspeakers", default=1, help="Without a model: the source's channels to use.")
+@click.option(
+    "--offset", type=int, help="Samples by which the microphone is late.  [default: found]"
+)
+@click.option("--edges", type=click.Choice(["full", "running"]), help="[default: from the lengths]")
+@click.option("--segments", type=int, help="Sub-intervals, for the local methods.")
+@click.option("--k", type=int, help="Components of a local model.")
+@click.option("--dimension", help="For global-pca: a number, eq17 or eq19.")
+@plot_option
+@json_option
+def identify(
+    files: tuple[str, ...],
+    output: str,
+    plot: str | None,
+    as_json: bool,
+    dimension: str | None,
+    **options: Any,
+) -> None:
+    """Estimate the response between two audio files."""
+    import sysid_core as sysid
+    from sysid_core.files.response_file import response_format
+
+    if len(files) not in (2, 3):
+        raise ValueError(f"Give [MODEL] SOURCE MICROPHONE, not {len(files)} file(s).")
+    response_format(output)
+    spare_inputs([output, plot], files)
+    model = sysid.load_model(files[0]) if len(files) == 3 else None
+    rule = int(dimension) if dimension and dimension.isdecimal() else dimension
+    estimate, signals = sysid.identify_files(model, *files[-2:], dimension=rule, **options)
+    fs = model.training.fs if model else signals.fs
+    sysid.save_response(estimate.response, fs, output)
+    if plot:
+        from sysid_dashboard import figures
+
+        figures.estimated_response(estimate, options["method"], fs).save(plot)
+    summary = {"output": output, "method": options["method"], "fs": fs} | estimate.to_dict()
+    click.echo(
+        json.dumps(summary, indent=2)
+        if as_json
+        else "\n".join([f"{output}: {estimate}", *estimate.notes])
+    )

@@ -1,0 +1,49 @@
+"""Options that several commands take."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set, so that the others keep the library's defaults."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _names(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, ...] | None:
+    return None if text is None else tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def _picture_format(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    formats = [".png", ".pdf", ".svg"] + [".html"] * (ctx.command.name == "sweep")
+    if name and Path(name).suffix.lower() not in formats:
+        raise ValueError(f"{name}: a plot is written as {', '.join(formats)}.")
+    return name
+
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
+seed_option = click.option("--seed", default=0, show_default=True, help="Seed of every draw.")
+methods_option = click.option("--methods", callback=_names, help="Comma-separated method names.")
+plot_option = click.option(
+    "--plot", metavar="FILE", callback=_picture_format, help="Also draw it, as PNG, PDF or SVG."
+)
+
+
+def reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The inputs and keywords of `read_training`."""
+    options = [
+        click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
+        click.option("--positions", metavar="FILE", help="A CSV table of positions."),
+        click.option("--channel", type=int, help="Which receiver, from 0."),
+        click.option("--microphones", is_flag=True, help="Keep every receiver, as a microphone."),
+        click.option("--loudspeakers", is_flag=True, help="The channels are loudspeakers."),
+        click.option("--taps", type=int, help="Keep only this many taps."),
+        click.option("--variable", help="Which array of a MAT or NPZ file."),
+        click.option("--time-axis", type=int, help="Which of its axes is time, from 0."),
+        click.option("--fs", type=float, help="The sample rate in Hz, if the file has none."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command

@@ -1,0 +1,32 @@
+"""What commands share in showing and writing their results."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+def follow(stream: Iterator[Any], description: str) -> Any:
+    """Run a stream of results to its end, with a progress bar on standard error."""
+    from tqdm import tqdm
+
+    layout = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(total=1.0, desc=description, bar_format=layout, leave=False) as bar:
+        for results in stream:
+            bar.update(results.progress - bar.n)
+    return results
+
+
+def report(results: Any, as_json: bool) -> None:
+    click.echo(json.dumps(results.to_dict(), indent=2) if as_json else results)
+
+
+def spare_inputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
+    read = {Path(name).resolve() for name in inputs if name}
+    for name in filter(None, outputs):
+        if Path(name).resolve() in read:
+            raise ValueError(f"{name}: is also an input, and would be overwritten.")
+        if not Path(name).resolve().parent.is_dir():
+            raise ValueError(f"{name}: its folder does not exist.")
