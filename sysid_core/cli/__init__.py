@@ -6,9 +6,16 @@ from typing import Any
 
 import click
 
-from sysid_core.cli import evaluate, experiment, identify, sweep, train
+from sysid_core.cli import evaluate, experiment, identify, signal, sweep, train
 
-_COMMANDS = [evaluate.evaluate, experiment.experiment, identify.identify, sweep.sweep, train.train]
+_COMMANDS = [
+    evaluate.evaluate,
+    experiment.experiment,
+    identify.identify,
+    signal.signal,
+    sweep.sweep,
+    train.train,
+]
 
 
 class _Commands(click.Group):

@@ -6,10 +6,23 @@ from typing import Any
 
 import click
 
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
 
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set, so that the others keep the library's defaults."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+def stacked(*options: Decorator) -> Decorator:
+    """Several options as one decorator, in the order of --help."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
 
 
 def _names(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, ...] | None:
@@ -31,19 +44,15 @@ plot_option = click.option(
 )
 
 
-def reading_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The inputs and keywords of `read_training`."""
-    options = [
-        click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
-        click.option("--positions", metavar="FILE", help="A CSV table of positions."),
-        click.option("--channel", type=int, help="Which receiver, from 0."),
-        click.option("--microphones", is_flag=True, help="Keep every receiver, as a microphone."),
-        click.option("--loudspeakers", is_flag=True, help="The channels are loudspeakers."),
-        click.option("--taps", type=int, help="Keep only this many taps."),
-        click.option("--variable", help="Which array of a MAT or NPZ file."),
-        click.option("--time-axis", type=int, help="Which of its axes is time, from 0."),
-        click.option("--fs", type=float, help="The sample rate in Hz, if the file has none."),
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+# The inputs and keywords of `read_training`.
+reading_options = stacked(
+    click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
+    click.option("--positions", metavar="FILE", help="A CSV table of positions."),
+    click.option("--channel", type=int, help="Which receiver, from 0."),
+    click.option("--microphones", is_flag=True, help="Keep every receiver, as a microphone."),
+    click.option("--loudspeakers", is_flag=True, help="The channels are loudspeakers."),
+    click.option("--taps", type=int, help="Keep only this many taps."),
+    click.option("--variable", help="Which array of a MAT or NPZ file."),
+    click.option("--time-axis", type=int, help="Which of its axes is time, from 0."),
+    click.option("--fs", type=float, help="The sample rate in Hz, if the file has none."),
+)

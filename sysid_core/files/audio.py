@@ -1,12 +1,15 @@
 """Audio files, in any format that libsndfile reads."""
 
+import io
 import math
+import os
+from pathlib import Path
 
 import numpy as np
 import soundfile
 
 from sysid_core.arrays import Floats
-from sysid_core.files.access import File
+from sysid_core.files.access import File, FileError, replacing
 from sysid_core.files.contents import Contents, Hints, check_finite, chosen_channels
 from sysid_core.parallel import checkpoint
 
@@ -22,6 +25,16 @@ def read_audio(file: File, frames: int | None = None) -> tuple[Floats, float]:
         samples = sound.read(wanted, always_2d=True).T
     check_finite(file, samples)
     return samples, float(sound.samplerate)
+
+
+def save_audio(samples: Floats, fs: int, path: str | os.PathLike[str]) -> None:
+    """Write (frames,) or (channels, frames) atomically, as 24-bit PCM, which any player opens."""
+    if (suffix := Path(path).suffix.lower()) not in (".wav", ".flac"):
+        raise FileError(f"{path}: a signal is written as .wav or .flac.")
+    encoded = io.BytesIO()  # libsndfile's callbacks would swallow the error of a full disk
+    soundfile.write(encoded, samples.T, fs, "PCM_24", format=suffix[1:])
+    with replacing(path) as stream:
+        stream.write(encoded.getbuffer())
 
 
 def read_audio_set(files: list[File], hints: Hints) -> Contents:
