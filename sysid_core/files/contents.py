@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sysid_core.arrays import Floats
+from sysid_core.arrays import Floats, whole_number
 from sysid_core.files.access import File
 
 
@@ -30,6 +30,8 @@ class Hints:
     microphones: bool = False
 
     def __post_init__(self) -> None:
+        if self.taps is not None:
+            whole_number(self.taps, "taps", 1, 2**31)
         if self.microphones and self.channel is not None:
             raise ValueError(
                 f"--microphones keeps every channel, and --channel {self.channel} keeps one. "
