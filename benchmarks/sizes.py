@@ -78,7 +78,10 @@ def through_python(folder: Path, count: int, taps: int, loudspeakers: int, secon
     x, y = (np.atleast_2d(soundfile.read(folder / name)[0].T) for name in ("x.wav", "y.wav"))
 
     def identify(method: str, note: str = "") -> None:
-        once(method + note, lambda: sysid.identify(model, x, y[0], method=method, segments=10))
+        segments = 10 if sysid.METHODS[method].local else None
+        once(
+            method + note, lambda: sysid.identify(model, x, y[0], method=method, segments=segments)
+        )
 
     for method in ("auto", "global-pca", "local-pca"):
         identify(method, ", first call")

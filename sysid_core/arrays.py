@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[Any]  # float64; NumPy's stubs lose track of that through most linear algebra
 Ints = NDArray[np.intp]
+Spectra = NDArray[Any]  # complex
 
 
 def finite_floats(values: ArrayLike, name: str) -> Floats:
@@ -45,14 +46,14 @@ def decibels(power: ArrayLike) -> Floats:
     return 10 * np.log10(np.maximum(power, 1e-30))
 
 
-def signed_lag(index: Any, length: int) -> Any:
-    """An index into a circular correlation, as a lag either side of zero."""
-    return index - length * (index > length // 2)
-
-
 def one_of(value: str, name: str, choices: Iterable[str]) -> str:
     """Return `value` if it is among `choices`; otherwise list them."""
     options = list(choices)
     if value not in options:
         raise ValueError(f"{name} = {value!r} is unknown. Choose from: {', '.join(options)}.")
     return value
+
+
+def onto_bins(values: Floats, count: int) -> Floats:
+    """Values at even steps from 0 Hz to half the rate, interpolated to `count` such steps."""
+    return np.interp(np.linspace(0, 1, count), np.linspace(0, 1, len(values)), values)

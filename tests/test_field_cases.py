@@ -8,6 +8,7 @@ from scipy import interpolate, signal
 
 import sysid_core as sysid
 from sysid_core.acoustics.signals import source_signal
+from sysid_core.recording import findings
 
 AZIMUTH = 57.9
 
@@ -65,15 +66,14 @@ def test_faint_input_leaves_the_estimate_alone(rng, method, level, samples):
     assert misalignment(sysid.identify(None, x, y, method=method, taps=64), h) < -25
 
 
-def test_clock_drift_is_named(arc_model, rng):
-    x, y = running(rng, dense.on_arc(AZIMUTH), 30, 176_000)
-    fine = interpolate.CubicSpline(np.arange(4 * len(y)) / 4, signal.resample_poly(y, 4, 1))
+def test_clock_drift_is_corrected_and_named(arc_model, rng):
+    h = dense.on_arc(AZIMUTH)
+    x, y = running(rng, h, 30, 176_000)
+    fine = interpolate.CubicSpline(np.arange(4 * len(y)) / 4, signal.resample(y, 4 * len(y)))
     estimate = sysid.identify(arc_model, x, fine(np.arange(len(y) - 20) * (1 - 40e-6)))
-    assert any(
-        "poor" in note and ("drift of about 40" in note or "about 39" in note)
-        for note in estimate.notes
-    )
-    assert sysid.identify(arc_model, x, y).notes == ()
+    assert estimate.findings == (findings.ClockDrift(pytest.approx(40, abs=0.05)),)
+    assert misalignment(estimate, h) < -40
+    assert sysid.identify(arc_model, x, y).findings == ()
 
 
 @pytest.mark.parametrize("snr", [20, 40])

@@ -216,7 +216,7 @@ def test_a_loaded_model_gives_identical_estimates(arc_model, rng, method):
     x = rng.normal(size=20_000)
     y = dense.heard(x, dense.on_arc(20), 10, rng)
     before, after = (
-        sysid.identify(m, x, y, method=method, segments=8)
+        sysid.identify(m, x, y, method=method, segments=8 if "local" in method else None)
         for m in (arc_model, sysid.load_model("m.npz"))
     )
     np.testing.assert_array_equal(after.response, before.response)

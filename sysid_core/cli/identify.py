@@ -13,14 +13,20 @@ from sysid_core.cli.output import spare_inputs
 @click.argument("files", nargs=-1, required=True, metavar="[MODEL] SOURCE MICROPHONE")
 @click.option("-o", "--output", required=True, metavar="RESPONSE.wav", help="Or .npy, .mat, .csv.")
 @click.option("--method", default="auto", show_default=True)
-@click.option("--taps", type=int, help="The response's length, when there is no model.")
+@click.option("--taps", type=int, help="The response's length, without a model.  [default: found]")
 @click.option("--channel", type=int, help="Which channel of the microphone file, from 0.")
+@click.option("--microphones", is_flag=True, help="Keep every channel of the microphone file.")
 @click.option("--source-channel", type=int, help="Which channel of the source file.")
 @click.option("--loudspeakers", default=1, help="Without a model: the source's channels to use.")
 @click.option(
     "--offset", type=int, help="Samples by which the microphone is late.  [default: found]"
 )
-@click.option("--edges", type=click.Choice(["full", "running"]), help="[default: from the lengths]")
+@click.option("--edges", type=click.Choice(["full", "running"]), help="[default: found]")
+@click.option("--drift", type=float, help="The ppm by which its clock is fast.  [default: found]")
+@click.option("--repeats", type=int, help="The most playings of the source to use.  [default: all]")
+@click.option("--dc", type=float, help="The microphone's DC offset.  [default: found]")
+@click.option("--clip", type=float, help="Its clipping level, or inf.  [default: found]")
+@click.option("--bandwidth", type=float, help="The highest frequency to use, in Hz.")
 @click.option("--segments", type=int, help="Sub-intervals, for the local methods.")
 @click.option("--k", type=int, help="Components of a local model.")
 @click.option("--dimension", help="For global-pca: a number, eq17 or eq19.")
@@ -45,15 +51,13 @@ def identify(
     model = sysid.load_model(files[0]) if len(files) == 3 else None
     rule = int(dimension) if dimension and dimension.isdecimal() else dimension
     estimate, signals = sysid.identify_files(model, *files[-2:], dimension=rule, **options)
+    if not estimate.found:
+        raise ValueError(f"{files[-1]}: {estimate.notes[0]} Nothing was written.")
     fs = model.training.fs if model else signals.fs
     sysid.save_response(estimate.response, fs, output)
     if plot:
         from sysid_dashboard import figures
 
         figures.estimated_response(estimate, options["method"], fs).save(plot)
-    summary = {"output": output, "method": options["method"], "fs": fs} | estimate.to_dict()
-    click.echo(
-        json.dumps(summary, indent=2)
-        if as_json
-        else "\n".join([f"{output}: {estimate}", *estimate.notes])
-    )
+    summary = {"output": output, "method": options["method"]} | estimate.to_dict()
+    click.echo(json.dumps(summary, indent=2) if as_json else f"{output}: {estimate.summary()}")

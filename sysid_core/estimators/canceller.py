@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid_core.arrays import Floats, whole_number
-from sysid_core.estimators.recording import Recording, checked_signals, response_taps
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.solvers import conjugate_gradients, ridge_steps
 from sysid_core.models.model import Model
 from sysid_core.parallel import batches, serial_blas
+from sysid_core.recording.rows import Rows
+from sysid_core.recording.signals import checked_signals, response_taps
 
 _STEPS = 16  # of conjugate gradients in each block
 _SILENCE = 1e-5  # of the loudest block so far
@@ -34,15 +35,19 @@ def cancel_echo(
     Fozunbal's Eq. (12) in `dimension` components or, by default, shrink every component by its
     cross-validated eigenvalue. x and y start together, with silence before them.
     """
-    source, microphone = checked_signals(x, y)
-    taps = response_taps(model, len(source), taps)
+    source, heard = checked_signals(x, y)
+    if len(heard) > 1:
+        raise ValueError(f"y has shape {heard.shape}; it must be one channel, (samples,).")
+    if (taps := response_taps(model, source, heard, taps)) is None:
+        raise ValueError("Without a model, give the response's length as taps.")
+    microphone = heard[0]
     memory = whole_number(memory, "memory", whole_number(block, "block", 1, 2**31), 2**31)
     solver = _Subspace(model, dimension) if model else _Unconstrained(len(source) * taps)
     loudest = 0.0
     for rows in batches(min(source.shape[1], len(microphone)), block):
         first = max(0, rows.stop - memory)
         with serial_blas:
-            equations = Recording(source, microphone[first : rows.stop], taps, first).equations()
+            equations = Rows(source, heard[:, first : rows.stop], taps, first).equations()
             predicted = equations.source.convolve(solver.response)
             residual = microphone[rows] - predicted[rows.start - first :]
             # While the far end is silent, noise alone would take over the estimate.

@@ -6,17 +6,23 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sysid_core.acoustics.signals import resampled
-from sysid_core.arrays import Floats, whole_number, within
-from sysid_core.estimators.alignment import find_offset
-from sysid_core.estimators.diagnosis import diagnosed
+from sysid_core.arrays import Floats, whole_number
 from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.least_squares import crude_response
 from sysid_core.estimators.local_pca import affinity_of
-from sysid_core.estimators.methods import method_named
-from sysid_core.estimators.recording import Recording, checked_signals, response_taps
+from sysid_core.estimators.methods import method_for
+from sysid_core.estimators.report import reported
 from sysid_core.models.model import Model
 from sysid_core.parallel import serial_blas, thread_map
+from sysid_core.recording.check import check
+from sysid_core.recording.choices import Choices
+from sysid_core.recording.path import Path
+from sysid_core.recording.prepare import prepare
+from sysid_core.recording.prepared import Prepared
+from sysid_core.recording.rows import Rows
+from sysid_core.recording.signals import checked_signals, response_taps
+
+Pairs = Iterable[tuple[ArrayLike, ArrayLike]]
 
 
 @serial_blas
@@ -26,79 +32,99 @@ def identify(
     y: ArrayLike,
     *,
     method: str = "auto",
-    taps: int | None = None,
     fs: float | None = None,
-    edges: str | None = None,
+    microphone_fs: float | None = None,
+    taps: int | None = None,
     offset: int | None = None,
+    drift: float | None = None,
+    edges: str | None = None,
+    repeats: int | None = None,
+    dc: float | None = None,
+    clip: float | None = None,
+    bandwidth: float | None = None,
     k: int | None = None,
     dimension: int | str | None = None,
-    neighbours: Iterable[tuple[ArrayLike, ArrayLike]] | None = None,
+    neighbours: Pairs | None = None,
     segments: int | None = None,
 ) -> Estimate:
-    """Estimate h from y = x ∗ h + noise.
+    """Estimate h from y = x ∗ h + noise: prepare the recording, estimate, and check the result.
 
     Parameters
     ----------
     model
-        From `fit`. With None, give `taps`; "auto" then means "kernel".
-    x, y : (samples,) or (loudspeakers, samples), and (samples,)
-        What was played, and what the microphone heard.
+        From `fit`, or None.
+    x, y : (samples,) or (loudspeakers, samples), and (samples,) or (microphones, samples)
+        What was played, and what was heard. Microphones share one offset, drift and position.
     method
         A name from `METHODS`.
-    fs
-        The signals' sample rate in Hz. They are resampled if it is not the model's.
+    fs, microphone_fs
+        The sample rate in Hz, and y's if it differs. The response has the model's, or else `fs`.
+
+    These are found from the recording unless they are given:
+
+    taps
+        The response's length. A model fixes it.
+    offset
+        The samples, at `fs`, by which tap 0 is late in y; 0 takes the signals as they are.
+    drift
+        The ppm by which the microphone's clock runs fast; 0 takes the clocks as equal.
     edges
         "full" if x is silent outside its samples, "running" if it was cut from a longer signal.
-        By default "full" for a y of N + taps − 1 samples, or one too short for "running".
-    offset
-        The samples by which y is late. Estimated by default; 0 takes the signals as they are.
-    k
-        The components of a local model, up to the model's k.
+    repeats
+        The most playings of x to use.
+    dc, clip
+        The constant in y, and the level from which its samples are clipped (inf for none).
+    bandwidth
+        The highest frequency to use, in Hz.
+
+    These belong to some methods, and the others refuse them:
+
     dimension
         For global PCA: a number, "eq17" or "eq19". By default, chosen from the recording.
+    k
+        For the local methods: the components of a local model, up to the model's k.
     neighbours, segments
         For the local methods: further (x, y) pairs from around the same position, or the number
         of sub-intervals to cut this pair into.
     """
-    row = method_named("kernel" if model is None and method == "auto" else method)
-    if model is None and row.learned:
-        raise ValueError(f"The method {method!r} needs a model from fit().")
-    source, microphone = checked_signals(x, y)
-    taps = response_taps(model, len(source), taps)
-    rate = model.training.fs if model else fs
-    ratio = rate / within(fs, "The sample rate fs (Hz)", 1, 10_000_000) if fs and rate else 1.0
-    notes = [f"Resampled from {fs:g} Hz to the model's {rate:g} Hz."] if ratio != 1 else []
-    source, microphone = resampled(source, ratio), resampled(microphone, ratio)
-    shift = (
-        find_offset(model, source, microphone, taps, edges)
-        if offset is None
-        else round(offset * ratio)
-    )
-    if offset is None and (offset := round(shift / ratio)):
-        notes.append(
-            f"The sound comes {abs(offset)} samples {'late' if offset > 0 else 'early'} in the "
-            "microphone signal, which was shifted to match; an offset of 0 leaves it as it is."
-        )
-    recording = Recording.of(source, microphone, taps, edges, shift)
+    own = {"k": k, "dimension": dimension, "neighbours": neighbours, "segments": segments}
+    row = method_for(method, model, (name for name, value in own.items() if value is not None))
+    source, microphones = checked_signals(x, y)
+    taps = response_taps(model, source, microphones, taps)
+    choices = Choices(taps, offset, drift, edges, repeats, dc, clip, bandwidth)
+    timing = choices.timing(model.training.fs if model else None, fs, microphone_fs)
+    prepared = prepare(model, source, microphones, timing, choices)
 
     options = Options(dimension=dimension)
     if model and row.local:
-        others = recording.segments(segments) if segments is not None else []
-        for pair in () if neighbours is None else neighbours:
-            played, heard = (resampled(signal, ratio) for signal in checked_signals(*pair))
-            others.append(
-                Recording.of(played, heard, response_taps(model, len(played), None), edges, shift)
-            )
-        k = model.k if k is None else whole_number(k, "k", 1, model.k)
-        affinity = affinity_of(model, _crude_responses(others)) if len(others) > 1 else None
-        options = Options(k=k, affinity=affinity)
-    equations = recording.equations()
-    found = diagnosed(
-        row.run(model, equations, options), recording, equations, rate, learned=row.learned
+        options = _local_options(model, prepared, k, neighbours, segments)
+    equations = prepared.weighted if row.weighted else prepared.equations
+    found = row.estimate(model, equations, options)
+
+    responses = found.response.reshape(len(microphones), len(source), prepared.window.taps)
+    path = Path(
+        responses, prepared.window.first, prepared.examination.timing, source.shape[1], np.shape(y)
     )
-    response = found.response.reshape(*np.shape(x)[:-1], taps)
-    return replace(found, response=response, offset=int(offset or 0), notes=(*notes, *found.notes))
+    found = replace(found, trust=row.trust(found, equations), path=path)
+    verdict = check(prepared, responses, found.dimension + found.shortfall)
+    found = reported(found, prepared, verdict, has_rate=bool(model or fs))
+    return replace(found, response=found.response.reshape(*np.shape(y)[:-1], *np.shape(x)[:-1], -1))
 
 
-def _crude_responses(recordings: list[Recording]) -> Floats:
-    return np.array(list(thread_map(lambda one: crude_response(one.equations()), recordings)))
+def _local_options(
+    model: Model, prepared: Prepared, k: int | None, neighbours: Pairs | None, segments: int | None
+) -> Options:
+    """Neighbouring recordings are taken to share this one's timing and edges."""
+    k = model.k if k is None else whole_number(k, "k", 1, model.k)
+    others = [] if segments is None else prepared.rows.segments(segments)
+    for pair in () if neighbours is None else neighbours:
+        x, y = checked_signals(*pair)
+        response_taps(model, x, y, None)
+        others.append(prepared.rows_like(x, y))
+    if len(others) < 2:
+        return Options(k=k)
+
+    def crude(rows: Rows) -> Floats:
+        return crude_response(rows.equations())
+
+    return Options(k=k, affinity=affinity_of(model, np.array(list(thread_map(crude, others)))))

@@ -7,6 +7,7 @@ from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.subspace import SubspaceFit
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.affinity import Affinity
+from sysid_core.models.local_frame import spread_about
 from sysid_core.models.model import Model
 from sysid_core.models.pca import covariance_factor
 
@@ -44,4 +45,11 @@ def _best_of(
     best = min(fits, key=lambda index: fits[index].residual_energy(options.k))
     dimension = min(options.k, len(fits[best].innovations))
     # The best fit is the better model, but the best affinity is the better position.
-    return Estimate(fits[best].response(dimension), dimension, model.centre(nearest[0]), best)
+    position, uncertainty = model.centre(nearest[0]), None
+    if (points := model.training.positions) is not None:
+        rivals = np.argsort(distances, kind="stable")[:_CANDIDATES]
+        uncertainty = spread_about(
+            position, points[np.concatenate([model.members[i] for i in rivals])]
+        )
+    response = fits[best].response(dimension)
+    return Estimate(response, dimension, position, best, position_uncertainty=uncertainty)

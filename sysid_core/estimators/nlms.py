@@ -18,7 +18,7 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
     δ holds the estimate while the input is faint. pyroomacoustics' filter has none, so noise
     destroys its estimate there.
     """
-    source = equations.source
+    (source,) = equations.source.parts
     padded = np.pad(source.x, ((0, 0), (source.taps, source.taps + 1)))[:, source.start :]
     regulariser = REGULARISER * source.trace / source.n_rows
     backwards = _adapt(np.ascontiguousarray(padded), equations.y, source.taps, regulariser)

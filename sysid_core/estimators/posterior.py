@@ -109,10 +109,11 @@ class Inference:
     def rough_dimension(self, kappa: Floats) -> float:
         return float(np.sum(kappa / (kappa + self.tile_noise)))
 
-    def exact(self, prior: Prior, probes: int) -> Posterior:
+    def exact(self, prior: Prior, probes: int, start: Floats | None = None) -> Posterior:
         """Solve (BᵀRB + σ²) v = Bᵀ(b − R mean) for v = (w, u) by conjugate gradients.
 
-        Random ±1 probes, solved alongside, give the diagonal of (BᵀRB + σ²)⁻¹ BᵀRB.
+        Random ±1 probes, solved alongside, give the diagonal of σ² (BᵀRB + σ²)⁻¹: the share of
+        each that the recording leaves undetermined. `start` is a guess at the diffuse part.
         """
         rank, factor, roots = len(prior.factor), prior.factor, np.sqrt(prior.kappa)
 
@@ -138,15 +139,20 @@ class Inference:
             return np.hstack([w, r[:, rank:] / diagonal - _each_times(w, factor) * coupling])
 
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (probes, rank + len(roots)))
-        right = from_cells(self.gradient(prior.mean)[None])
-        right = np.vstack([right, data_term(signs)]) if probes else right
-        most_steps = 400 if self.source.size <= 4096 else 120
+        right = np.vstack([from_cells(self.gradient(prior.mean)[None]), signs])
+        guess = np.zeros_like(right)
+        guess[0, rank:] = 0 if start is None else start / roots
+        if probes:
+            guess[1:] = precondition(signs)
+        if guess.any():
+            right -= data_term(guess) + guess
+        most_steps = 400 if self.source.size <= 4096 else 120 if start is None else 50
         tolerance = 0.02 + 1e-24 * self.equations.energy / self.noise
         tolerance += _SLACK * max(self.rough_dimension(prior.kappa) - 100, 0)
-        v = conjugate_gradients(
+        v = guess + conjugate_gradients(
             lambda v: data_term(v) + v, right, precondition, tolerance, most_steps
         )
-        determined = (signs * v[1:]).sum(axis=0) / max(probes, 1)
+        determined = (1 - signs * v[1:]).sum(axis=0) / max(probes, 1)
         cells = prior.mean + to_cells(v[:1])[0]
         return Posterior(
             cells, v[0, rank:] * roots, determined[rank:], v[0, :rank], determined[:rank]

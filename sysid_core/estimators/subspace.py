@@ -8,8 +8,8 @@ from numba import njit
 from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
 from sysid_core.linalg.equations import NormalEquations
-from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.lapack import cholesky, lower_inverse
+from sysid_core.linalg.operator import Operator
 from sysid_core.models.pca import Pca
 from sysid_core.models.spectrum import Spectrum
 
@@ -20,7 +20,7 @@ class Projection:
     The leading d × d block of L is the factor for d components, so one factor serves every d.
     """
 
-    def __init__(self, source: Excitation, pca: Pca) -> None:
+    def __init__(self, source: Operator, pca: Pca) -> None:
         self.gram = source.gram(pca.basis)
         factor = cholesky(self.gram)
         self.inverse_factor = lower_inverse(factor)
@@ -31,7 +31,7 @@ class Projection:
             self.expected_squares = pca.expected @ factor**2
             self.leak = pca.outside * self._leak(source, pca.basis) if pca.outside else 0.0
 
-    def _leak(self, source: Excitation, basis: Floats) -> float:
+    def _leak(self, source: Operator, basis: Floats) -> float:
         probes = np.random.default_rng(0).standard_normal((8, source.size))
         probes -= probes @ basis.T @ basis
         innovations = source.apply(probes) @ basis.T @ self.inverse_factor.T

@@ -7,6 +7,11 @@ import numpy as np
 from sysid_core.arrays import Floats
 
 
+def hats(values: Floats, knots: Floats) -> Floats:
+    """The weight of each knot in linear interpolation at these values, (knots, values)."""
+    return np.array([np.interp(values, knots, one) for one in np.eye(len(knots))])
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     """A family of variances: log κ = one row of `offsets` + θ · `features`.

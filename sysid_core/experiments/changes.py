@@ -10,7 +10,6 @@ from sysid_core.acoustics.room import speed_of_sound
 from sysid_core.acoustics.signals import source_signal
 from sysid_core.arrays import Floats, within
 from sysid_core.cache import stage
-from sysid_core.estimators.diagnosis import with_error
 from sysid_core.estimators.estimate import Options
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import method_named
@@ -107,13 +106,13 @@ def scores(change: Change, methods: tuple[str, ...], trial: int, snr: float) -> 
         row = method_named(name)
         # The local methods' 50 neighbouring recordings are always of white noise.
         affinity = affinity_of(model, target.crude_responses(snr)) if row.local else None
-        estimate = with_error(
-            row.run(model, equations, Options(affinity=affinity)), equations, row.learned
-        )
+        estimate = row.estimate(model, equations, Options(affinity=affinity))
         response = np.pad(estimate.response, (0, len(truth) - scene.taps))
         mse = float(judge.energy(response - truth) / judge.energy(truth))
-        trust = np.nan if estimate.trust is None else estimate.trust
-        found[name] = Score(mse, estimate.dimension, trust, response, truth)
+        trust = row.trust(estimate, equations)
+        found[name] = Score(
+            mse, estimate.dimension, np.nan if trust is None else trust, response, truth
+        )
     return found
 
 

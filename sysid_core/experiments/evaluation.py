@@ -13,6 +13,7 @@ from sysid_core.estimators.methods import METHODS, method_named
 from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve, Outcome, curves_of
 from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.stack import stacked
 from sysid_core.models.model import Model, fit
 from sysid_core.models.training import TrainingSet
 from sysid_core.parallel import last, serial_blas, thread_map
@@ -93,7 +94,7 @@ def evaluations(
         )
     trials = min(whole_number(trials, "trials", 1, 100_000), len(counts))
     chosen = np.sort(np.random.default_rng([seed, 0]).choice(len(counts), trials, replace=False))
-    samples = max(5000, 3 * training.size)
+    samples = max(5000, 3 * training.loudspeakers * training.taps)
 
     def without(left_out: Ints) -> Model:
         return fit(training.subset(np.flatnonzero(~np.isin(places, left_out))))
@@ -108,9 +109,8 @@ def evaluations(
         truths = training.rows(rng.permutation(np.flatnonzero(places == chosen[trial]))[:51])
         if not truths[0].any():
             raise ValueError("A response of this set is silent, so it has no SNR.")
-        source = Excitation(
-            rng.standard_normal((training.size // training.taps, samples)), training.taps
-        )
+        played = Excitation(rng.standard_normal((training.loudspeakers, samples)), training.taps)
+        source = stacked([played] * training.microphones)
         local = any(row.local for row in rows.values())
         take, *others = (
             Take(source, h, rng.standard_normal(source.n_rows))
@@ -123,7 +123,9 @@ def evaluations(
 
         asked = {snr: options(snr) for snr in levels}
         return {
-            name: take.outcome([row.run(model, take.equations(snr), asked[snr]) for snr in levels])
+            name: take.outcome(
+                [row.estimate(model, take.equations(snr), asked[snr]) for snr in levels]
+            )
             for name, row in rows.items()
         }
 

@@ -89,7 +89,7 @@ def estimates(
     model = trained(target.scene, target.grid) if row.learned else None
     known = affinities(target, snrs) if row.local else [None] * len(snrs)
     return [
-        row.run(model, take.equations(snr), Options(k=k, affinity=affinity))
+        row.estimate(model, take.equations(snr), Options(k=k, affinity=affinity))
         for snr, affinity in zip(snrs, known, strict=True)
     ]
 

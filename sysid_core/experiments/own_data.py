@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from sysid_core.acoustics.signals import resampled
 from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
 from sysid_core.estimators.estimate import Estimate
+from sysid_core.estimators.methods import method_named
 from sysid_core.experiments.evaluation import Evaluation, evaluations
 from sysid_core.files.access import File, most_values
-from sysid_core.files.audio import Signals
 from sysid_core.files.contents import Hints
-from sysid_core.files.recordings import identify_files
+from sysid_core.files.recordings import Signals, identify_files
 from sysid_core.files.training_sets import read_training
-from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.model import Model, fit
 
 MOST_UPLOADED_VALUES = 50_000_000
@@ -61,19 +62,25 @@ def identified(
     options: tuple[tuple[str, Any], ...],
 ) -> Identified:
     model, asked = model_of(files, hints), dict(options)
+    if not method_named(asked["method"]).local:
+        del asked["segments"]
     estimate, signals = identify_files(model, source.files[0], microphone.files[0], **asked)
-    fs = model.training.fs
-    return Identified(estimate, asked["method"], fs, _sounds(estimate, signals, fs))
+    return Identified(
+        estimate, asked["method"], model.training.fs, _sounds(estimate, signals, model.training.fs)
+    )
 
 
 def _sounds(estimate: Estimate, signals: Signals, fs: float) -> dict[str, Floats]:
-    excerpt = slice(round(_HEARD_SECONDS * signals.fs))
-    x, y = (resampled(signal[..., excerpt], fs / signals.fs) for signal in (signals.x, signals.y))
-    response = estimate.response.reshape(-1, estimate.response.shape[-1])
-    rebuilt = Excitation(x.reshape(len(response), -1), response.shape[1]).convolve(response)
-    loudness = abs(y).max() / (abs(response).max() or 1)
+    """Of the first microphone, from where the response starts."""
+    rate = signals.microphone_fs
+    first = max(0, round(estimate.offset * rate / signals.fs))
+    y, rebuilt = (
+        resampled(np.atleast_2d(one)[0, first : first + round(_HEARD_SECONDS * rate)], fs / rate)
+        for one in (signals.microphone, estimate.predict(signals.x))
+    )
+    response = estimate.response.reshape(-1, estimate.response.shape[-1])[0]
     return {
         "Microphone": y,
         "Source through the estimate": rebuilt,
-        "The estimate, as a clap": loudness * response[0],
+        "The estimate, as a clap": response * abs(y).max() / (abs(response).max() or 1),
     }

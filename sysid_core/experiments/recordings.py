@@ -11,6 +11,7 @@ from sysid_core.experiments.results import Outcome
 from sysid_core.experiments.settings import PERTURBATIONS
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.operator import Operator
 from sysid_core.linalg.toeplitz import levinson
 from sysid_core.parallel import batches
 
@@ -23,7 +24,7 @@ class Take:
     """
 
     def __init__(
-        self, source: Excitation, truth: Floats, noise: Floats, clean: Floats | None = None
+        self, source: Operator, truth: Floats, noise: Floats, clean: Floats | None = None
     ) -> None:
         self.source, self.truth, self._noise = source, truth, noise
         self.clean = source.convolve(truth) if clean is None else clean

@@ -1,26 +1,32 @@
 """`identify`, for two audio files."""
 
-from dataclasses import dataclass, replace
+import functools
+from dataclasses import dataclass
 from typing import Any
 
-from sysid_core.acoustics.signals import resampled
 from sysid_core.arrays import Floats
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.estimators.identify import identify
 from sysid_core.files.access import File, Readable
 from sysid_core.files.audio import read_audio
-from sysid_core.files.contents import one_channel
+from sysid_core.files.contents import Hints, chosen_microphones, one_channel
 from sysid_core.models.model import Model
+from sysid_core.recording.timing import retimed
 
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """x and y for `identify`, both at `fs`."""
+    """The source x at `fs`, and the `microphone` signal at its own rate, as `predict` gives it."""
 
     x: Floats
-    y: Floats
     fs: float
-    notes: tuple[str, ...] = ()
+    microphone: Floats
+    microphone_fs: float
+
+    @functools.cached_property
+    def y(self) -> Floats:
+        """The microphone signal at `fs`."""
+        return retimed(self.microphone, self.fs / self.microphone_fs)
 
 
 def read_signals(
@@ -30,13 +36,16 @@ def read_signals(
     loudspeakers: int = 1,
     source_channel: int | None = None,
     channel: int | None = None,
+    microphones: bool = False,
 ) -> Signals:
     """Read what was played and what was heard. Several loudspeakers are the source's channels."""
     played, heard = File.of(source), File.of(microphone)
     (x, fs), (y, rate) = read_audio(played), read_audio(heard)
-    y = one_channel(heard, y, channel)
+    y = chosen_microphones(heard, y[None], Hints(channel, microphones=microphones))[0]
     if loudspeakers == 1:
         x = one_channel(played, x, source_channel, "--source-channel")
+    elif source_channel is not None:
+        raise played.error(f"--source-channel keeps one channel, but {loudspeakers} are needed.")
     elif len(x) != loudspeakers:
         raise played.error(
             f"has {len(x)} channel(s), but {loudspeakers} loudspeakers are expected."
@@ -44,15 +53,7 @@ def read_signals(
     for file, signal in ((played, x), (heard, y)):
         if not signal.any():
             raise file.error("is silent: every sample is zero.")
-    if rate == fs:
-        return Signals(x, y, fs)
-    heard.check_size([round(len(y) * fs / rate)])
-    return Signals(
-        x,
-        resampled(y, fs / rate),
-        fs,
-        (f"Resampled {heard.name} from {rate:g} Hz to the source's {fs:g} Hz.",),
-    )
+    return Signals(x, fs, y if microphones else y[0], rate)
 
 
 def identify_files(
@@ -63,20 +64,26 @@ def identify_files(
     loudspeakers: int = 1,
     source_channel: int | None = None,
     channel: int | None = None,
+    microphones: bool = False,
     **options: Any,
 ) -> tuple[Estimate, Signals]:
-    """The estimate and the signals it came from. Other keywords go to `identify`."""
-    count = model.training.size // model.training.taps if model else loudspeakers
+    """The estimate and the signals it came from. Other keywords go to `identify`.
+
+    `microphones` keeps every channel of the microphone file, as does a model of several.
+    """
     signals = read_signals(
-        source, microphone, loudspeakers=count, source_channel=source_channel, channel=channel
+        source,
+        microphone,
+        loudspeakers=model.training.loudspeakers if model else loudspeakers,
+        source_channel=source_channel,
+        channel=channel,
+        microphones=microphones or (model is not None and model.training.microphones > 1),
     )
-    heard = File.of(microphone)
-    if model:
-        heard.check_size(
-            [round(max(signals.x.size, signals.y.size) * model.training.fs / signals.fs)]
-        )
+    x, y, heard = signals.x, signals.microphone, File.of(microphone)
+    seconds = max(x.size / signals.fs, y.size / signals.microphone_fs)
+    heard.check_size([round(seconds * (model.training.fs if model else signals.fs))])
     try:
-        estimate = identify(model, signals.x, signals.y, fs=signals.fs, **options)
+        found = identify(model, x, y, fs=signals.fs, microphone_fs=signals.microphone_fs, **options)
     except ValueError as error:
         raise heard.error(str(error)) from error
-    return replace(estimate, notes=signals.notes + estimate.notes), signals
+    return found, signals

@@ -1,24 +1,16 @@
 """The source signal as an operator: A h = x ∗ h and R = AᵀA, by FFT. A is never formed."""
 
-import weakref
-from collections.abc import Callable
-from typing import Any, TypeVar
+import functools
 
 import numpy as np
-from numpy.fft import irfft, rfft
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-from scipy.fft import next_fast_len
+from scipy.fft import irfft, next_fast_len, rfft
 
-from sysid_core.arrays import Floats
-from sysid_core.cache import size_in_bytes
-from sysid_core.parallel import batches
-
-Value = TypeVar("Value")
-Spectra = NDArray[np.complexfloating]
+from sysid_core.arrays import Floats, Spectra, onto_bins
+from sysid_core.linalg.operator import Operator, Product
 
 
-class Excitation:
+class Excitation(Operator):
     """Rows `start` to `stop` of the full convolution with x, (loudspeakers, samples).
 
     Koren calls this matrix Xᵀ and Fozunbal A. All rows make R block Toeplitz; leaving rows out at
@@ -26,16 +18,14 @@ class Excitation:
     """
 
     def __init__(self, x: Floats, taps: int, start: int = 0, stop: int | None = None) -> None:
-        self.x, self.taps = x, taps
-        self.channels, samples = x.shape
-        self.size = self.channels * taps
+        self.x, samples = x, x.shape[1]
         full = samples + taps - 1
         self.start, self.stop = start, full if stop is None else stop
-        self.n_rows = self.stop - start
+        super().__init__(len(x), taps, self.stop - start)
         self.is_toeplitz = self.n_rows == full
         # A long source is cut into blocks, whose FFTs stay in the cache.
         self._long = next_fast_len(min(full, max(8 * taps, 2**14)), real=True)
-        self._short = next_fast_len(2 * taps - 1, real=True)
+        self._short = 2 * next_fast_len(taps, real=True)
         self._hop = self._long - taps + 1
         n_blocks = -(-samples // self._hop)
         blocks = x if n_blocks == 1 else np.pad(x, ((0, 0), (0, n_blocks * self._hop - samples)))
@@ -44,9 +34,7 @@ class Excitation:
         ahead = np.stack([self._correlations(one) for one in windows], axis=1)
         # lags[a, b, taps − 1 + l] = Σₙ x_a(n) x_b(n + l)
         self.lags = np.concatenate([ahead.swapaxes(0, 1)[..., :0:-1], ahead], axis=2)
-        circular = np.zeros((self.channels, self.channels, self._short))
-        circular[..., np.arange(1 - taps, taps)] = self.lags
-        self._cross_spectra = rfft(circular)
+        self._cross_spectra = self._transformed(self.lags)
         # Each edge: the samples that the left-out rows see, and where those rows lie in their
         # convolution with h.
         seen = max(0, self.stop - taps + 1)
@@ -56,8 +44,10 @@ class Excitation:
             max([taps] + [e[0].shape[1] + taps for e in self._edges]), real=True
         )
         self._edge_spectra = [rfft(part, self._edge_length) for part, _, _ in self._edges]
-        self._shared: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
-        self._own: dict[str, Any] = {}
+
+    @property
+    def parts(self) -> list["Excitation"]:
+        return [self]
 
     def _windows(self, signal: Floats, start: int = 0) -> Spectra:
         """The spectra of what each block of x reaches in a signal that begins at row `start`."""
@@ -69,23 +59,7 @@ class Excitation:
         summed = np.array([(one.conj() * windows).sum(axis=0) for one in self._blocks])
         return irfft(summed, self._long)[:, : self.taps]
 
-    def derived(self, key: object, compute: Callable[[], Value]) -> Value:
-        """What follows from this source alone (`key` is a name) or with one part of a model.
-
-        Recordings of one source at several noise levels share it.
-        """
-        store: Any = self._own if isinstance(key, str) else self._shared
-        if key not in store:
-            store[key] = compute()
-        return store[key]
-
-    @property
-    def nbytes(self) -> int:
-        """Its own arrays, and all that has been derived from it so far."""
-        return size_in_bytes(vars(self))
-
     def convolve(self, response: Floats) -> Floats:
-        """A h, shape (n_rows,)."""
         spectra = rfft(response.reshape(self.channels, self.taps), self._long)
         pieces = irfft((spectra[:, None] * self._blocks).sum(axis=0), self._long)
         if len(pieces) > 1:  # overlap and add
@@ -95,14 +69,11 @@ class Excitation:
         return pieces.ravel()[self.start : self.stop]
 
     def correlate(self, y: Floats) -> Floats:
-        """Aᵀy for y (n_rows,), shape (D,)."""
         return self._correlations(self._windows(y, self.start)).ravel()
 
     def apply(self, vectors: Floats) -> Floats:
-        """R v for each v in (..., D)."""
         shaped = vectors.reshape(-1, self.channels, self.taps)
-        product = _mix(self._cross_spectra, rfft(shaped, self._short))
-        result = irfft(product, self._short)[..., : self.taps]
+        result = self._filtered(self._cross_spectra, shaped)
         if self._edges:
             spectra = rfft(shaped, self._edge_length)
             left_out = np.zeros_like(spectra)
@@ -112,19 +83,6 @@ class Excitation:
                 left_out += rfft(rows)[:, None] * edge.conj()
             result = result - irfft(left_out, self._edge_length)[..., : self.taps]
         return result.reshape(vectors.shape)
-
-    def energy(self, vectors: Floats) -> Floats:
-        """‖x ∗ v‖² = vᵀR v for each v in (..., D)."""
-        return np.maximum((vectors * self.apply(vectors)).sum(axis=-1), 0)
-
-    def gram(self, basis: Floats) -> Floats:
-        """B R Bᵀ for rows B (r, D), with a ridge at rounding level so that it always factors."""
-        gram = np.empty((len(basis), len(basis)))
-        for rows in batches(len(basis), 128):  # symmetric: half the products will do
-            gram[rows, : rows.stop] = self.apply(basis[rows]) @ basis[: rows.stop].T
-            gram[: rows.start, rows] = gram[rows, : rows.start].T
-        gram.flat[:: len(basis) + 1] += 1e-14 * self.trace * np.einsum("ij,ij->i", basis, basis)
-        return gram
 
     @property
     def diagonal(self) -> Floats:
@@ -137,10 +95,6 @@ class Excitation:
             return through - before
 
         return self.derived("diagonal", compute)
-
-    @property
-    def trace(self) -> float:
-        return float(self.diagonal.sum())
 
     def dense(self) -> Floats:
         """R as a (D, D) matrix, from R[i+1, j+1] = R[i, j] + (row gained) − (row lost)."""
@@ -160,23 +114,49 @@ class Excitation:
             matrix[:, i + 1, :, 1:] = matrix[:, i, :, :-1] + change
         return matrix.reshape(self.size, self.size)
 
-    def smoothed_spectra(self) -> Spectra:
-        """Cross-spectra (frequencies, loudspeakers, loudspeakers) of T. Chan's circulant near R."""
-        weighted = self.lags * (1 - np.abs(np.arange(1 - self.taps, self.taps)) / self.taps)
-        circular = weighted[..., self.taps - 1 :].copy()
-        circular[..., 1:] += weighted[..., : self.taps - 1]
-        return rfft(circular).transpose(2, 0, 1)
+    @property
+    def spectra(self) -> Spectra:
+        """Cross-spectra (loudspeakers, loudspeakers, frequencies) at the response's resolution.
 
-    def circulant_inverse(self, ridge: float) -> Callable[[Floats], Floats]:
-        """v ↦ roughly (R + ridge)⁻¹ v, in two FFTs."""
-        spectra = self.derived("spectra", self.smoothed_spectra) + ridge * np.eye(self.channels)
+        Parzen's lag window keeps them positive, and lets little leak into a silent band. Nor does
+        an end of x that the rows leave out, which is faded.
+        """
+
+        def compute() -> Spectra:
+            lag = np.abs(np.arange(1 - self.taps, self.taps)) / self.taps
+            window = np.where(lag < 0.5, 1 - 6 * lag**2 * (1 - lag), 2 * (1 - lag) ** 3)
+            if self.is_toeplitz or self.n_rows < 2 * self.taps:
+                return self._transformed(self.lags * window)
+            x, fade = self.x.copy(), np.sin(np.linspace(0, np.pi / 2, self.taps + 1)[1:]) ** 2
+            if self.start:
+                x[:, : self.taps] *= fade
+            if self.stop < x.shape[1] + self.taps - 1:
+                x[:, -self.taps :] *= fade[::-1]
+            return self._transformed(Excitation(x, self.taps).lags * window)
+
+        return self.derived("spectra", compute)
+
+    def _transformed(self, lags: Floats) -> Spectra:
+        circular = np.zeros((self.channels, self.channels, self._short))
+        circular[..., np.arange(1 - self.taps, self.taps)] = lags
+        return rfft(circular)
+
+    def spectral_inverse(self, ridge: float, gains: Floats | None = None) -> Product:
+        """`gains`, at even steps from 0 Hz to half the rate, first weigh the source's power."""
+        spectra = self.spectra.transpose(2, 0, 1)
+        if gains is not None:
+            spectra = spectra * onto_bins(gains, len(spectra))[:, None, None]
+        # A response's ends leak from silent bands into loud ones, so those are raised only in part.
+        level = np.abs(spectra).mean()
+        spectra = spectra + (ridge + 0.1 * np.sqrt((ridge + 1e-16 * level) * level)) * np.eye(
+            self.channels
+        )
         inverse = (1 / spectra if self.channels == 1 else np.linalg.inv(spectra)).transpose(1, 2, 0)
+        return functools.partial(self._filtered, inverse)
 
-        def solve(vectors: Floats) -> Floats:
-            shaped = vectors.reshape(-1, self.channels, self.taps)
-            return irfft(_mix(inverse, rfft(shaped)), self.taps).reshape(vectors.shape)
-
-        return solve
+    def _filtered(self, matrices: Spectra, vectors: Floats) -> Floats:
+        spectra = rfft(vectors.reshape(-1, self.channels, self.taps), self._short)
+        return irfft(_mix(matrices, spectra), self._short)[..., : self.taps].reshape(vectors.shape)
 
 
 def _mix(matrices: Spectra, spectra: Spectra) -> Spectra:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -10,16 +9,17 @@ from scipy.linalg import solve_triangular
 from sysid_core.arrays import Floats
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.lapack import cholesky, cholesky_solve, lower_inverse
+from sysid_core.linalg.operator import Operator, Product
 from sysid_core.linalg.toeplitz import levinson
 from sysid_core.parallel import checkpoint
 
-Operator = Callable[[Floats], Floats]
 MOST_DENSE = 4096  # unknowns
+LIGHT_RIDGE = 0.03  # of the one that would suit a flat response: it only keeps silent bands finite
 _SINGULAR = 1e-13  # eigenvalues this far below the largest are rounding
 
 
 def conjugate_gradients(
-    apply: Operator, right: Floats, precondition: Operator, tolerance: float, most_steps: int = 2000
+    apply: Product, right: Floats, precondition: Product, tolerance: float, most_steps: int = 2000
 ) -> Floats:
     """Solve a positive semi-definite system for each row of `right` (n, D) at once.
 
@@ -45,30 +45,36 @@ def conjugate_gradients(
 
 
 def ridge_steps(
-    source: Excitation, right: Floats, ridge: float, steps: int, damping: float = 0
+    source: Operator, right: Floats, ridge: float, steps: int, damping: float = 0
 ) -> Floats:
     """A few steps towards the h (D,) with (R + ridge) h = right.
 
     `damping` is added to the preconditioner's ridge alone.
     """
-    precondition = source.circulant_inverse(ridge + damping)
+    precondition = source.spectral_inverse(ridge + damping)
     return conjugate_gradients(
         lambda v: source.apply(v) + ridge * v, right[None], precondition, 0, steps
     )[0]
 
 
-def solve(source: Excitation, right: Floats, most_steps: int = 2000) -> tuple[Floats, int]:
+def solve(source: Operator, right: Floats, most_steps: int = 2000) -> tuple[Floats, int]:
     """The h (D,) of least norm with R h = right, and the rank of R.
 
     Past MOST_DENSE unknowns, R is taken to have full rank; if it has not, h is just a solution.
     """
+    rights = np.split(right, len(source.parts))
+    solved = [_solved(*one, most_steps) for one in zip(source.parts, rights, strict=True)]
+    return np.concatenate([h for h, _ in solved]), sum(rank for _, rank in solved)
+
+
+def _solved(source: Excitation, right: Floats, most_steps: int) -> tuple[Floats, int]:
     if source.is_toeplitz and source.channels == 1:
         solution, error = levinson(source.lags[0, 0, source.taps - 1 :], right)
         if error > 1e-7:
             return solution, source.size
     rank = min(source.size, source.n_rows)
     if source.size > MOST_DENSE:
-        precondition = source.circulant_inverse(1e-10 * source.trace / source.size)
+        precondition = source.spectral_inverse(1e-10 * source.trace / source.size)
         tolerance = 1e-24 * float(right @ precondition(right))
         found = conjugate_gradients(source.apply, right[None], precondition, tolerance, most_steps)
         return found[0], rank
@@ -82,8 +88,12 @@ def solve(source: Excitation, right: Floats, most_steps: int = 2000) -> tuple[Fl
     return inverse(right), rank
 
 
-def inverse_trace(source: Excitation) -> float:
+def inverse_trace(source: Operator) -> float:
     """tr(R⁻¹); infinite if R is singular."""
+    return sum(map(_inverse_trace, source.parts))
+
+
+def _inverse_trace(source: Excitation) -> float:
     if source.size > 2 * MOST_DENSE:
         raise ValueError(f"χ needs a dense inverse, and {source.size} unknowns is past its 8192.")
 
@@ -94,11 +104,11 @@ def inverse_trace(source: Excitation) -> float:
     return source.derived("inverse trace", compute)
 
 
-def is_flat(source: Excitation) -> bool:
+def is_flat(source: Operator) -> bool:
     """Whether the source is long and white enough for R to be well conditioned."""
 
     def compute() -> bool:
-        powers = np.linalg.eigvalsh(source.smoothed_spectra())
+        powers = np.linalg.eigvalsh(np.dstack([part.spectra for part in source.parts]).T)
         return bool(source.n_rows > 2 * source.size and powers.max() < 100 * powers.min())
 
     return source.derived("flat", compute)
@@ -119,10 +129,10 @@ def _factor(source: Excitation) -> Floats | None:
     return source.derived("factor", compute)
 
 
-def _dense_inverse(source: Excitation) -> tuple[Operator, int]:
+def _dense_inverse(source: Excitation) -> tuple[Product, int]:
     """R's pseudo-inverse as a function, and R's rank."""
 
-    def compute() -> tuple[Operator, int]:
+    def compute() -> tuple[Product, int]:
         if (factor := _factor(source)) is not None:
             return functools.partial(cholesky_solve, factor), source.size
         values, vectors = np.linalg.eigh(source.dense())

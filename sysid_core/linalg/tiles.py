@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg import toeplitz
 
 from sysid_core.arrays import Floats
-from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.operator import Operator
 
 
 class Tiles:
-    """The MDCT Φ of each loudspeaker's response, with ΦᵀΦ = I. Cells run (channel, frame, bin)."""
+    """The MDCT Φ of each channel's response, with ΦᵀΦ = I. Cells run (channel, frame, bin)."""
 
     def __init__(self, channels: int, taps: int) -> None:
         self.channels, self.taps = channels, taps
@@ -45,7 +45,7 @@ class Tiles:
         rows = (both[:, 1:, 0] + both[:, :-1, 1]).reshape(len(both), -1)[:, : self.taps]
         return rows.reshape(*cells.shape[:-1], self.channels * self.taps)
 
-    def excitation(self, source: Excitation) -> Floats:
+    def excitation(self, source: Operator) -> Floats:
         """ρ ≈ diag(Φ R Φᵀ): the source's energy in each cell, (cells,)."""
 
         def compute() -> Floats:
@@ -53,8 +53,10 @@ class Tiles:
             taps = np.arange(-hop, last * hop, hop)[:, None] + np.arange(2 * hop)
             inside = (taps >= 0) & (taps < self.taps)
             cells = np.empty(self.shape)
-            for channel, seen in enumerate(source.diagonal):
-                lags = np.pad(source.lags[channel, channel, self.taps - 1 :], (0, 2 * hop))
+            paths = [(part, one) for part in source.parts for one in range(part.channels)]
+            for channel, (part, one) in enumerate(paths):
+                seen = part.diagonal[one]
+                lags = np.pad(part.lags[one, one, self.taps - 1 :], (0, 2 * hop))
                 block = toeplitz(lags[: 2 * hop]) / (lags[0] or 1)
                 cells[channel] = np.sum(self._atoms * (block @ self._atoms), axis=0)
                 for frame in {0, last - 1, last}:  # cut by the ends of the response

@@ -47,3 +47,8 @@ class LocalFrame:
     def point(self, coordinates: Floats) -> Floats:
         terms = np.prod((coordinates / self.extent) ** self.exponents, axis=1)
         return self.centre + np.concatenate([coordinates, terms @ self.bends]) @ self.axes
+
+
+def spread_about(place: Floats | None, points: Floats, weights: Floats | None = None) -> float:
+    """The root mean square distance in metres of points (n, 3) from a place."""
+    return float(np.sqrt(np.average(np.sum((points - place) ** 2, axis=1), weights=weights)))

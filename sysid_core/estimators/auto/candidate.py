@@ -15,4 +15,5 @@ class Candidate:
     dimension: float
     shortfall: float = 0.0
     position: Floats | None = None
+    uncertainty: float | None = None
     trust: float = 1.0

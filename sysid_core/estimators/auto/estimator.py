@@ -9,10 +9,10 @@ from sysid_core.estimators.auto import neighbours, position, widened
 from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
 from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.posterior import Inference
-from sysid_core.estimators.whitening import whitened
 from sysid_core.linalg.equations import NormalEquations
-from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.operator import Operator
 from sysid_core.models.anchors import nearest_responses, unit
+from sysid_core.models.local_frame import spread_about
 from sysid_core.models.model import Model
 
 _NARROW = 6  # excited directions
@@ -26,21 +26,14 @@ def estimate(model: Model, equations: NormalEquations, options: Options) -> Esti
 
     A prior is kept if it leaves only noise, and is not known to miss more than it saves.
     """
-    white = whitened(equations)
-    inference = Inference(white)
-    found, noise = _descend(model, inference)
-    source = equations.source
-    error = found.dimension * noise + found.shortfall
-    if white is not equations:  # the error was weighed by the whitened source
-        recolouring = inference.tiles.excitation(source) / inference.excitation
-        error *= np.average(recolouring, weights=_error_outline(found, inference))
-        noise = equations.noise_variance or noise
+    found, noise = _descend(model, Inference(equations))
     return Estimate(
         found.response,
         found.dimension,
         found.position,
+        position_uncertainty=found.uncertainty,
         noise_variance=noise,
-        predicted_error=float(error / (source.energy(found.response) + error + 1e-300)),
+        shortfall=found.shortfall / noise,
         trust=found.trust,
     )
 
@@ -87,19 +80,22 @@ def _descend(model: Model, inference: Inference) -> tuple[Candidate, float]:
     if not (is_broad and stands(found)):
         found = widened.fit(model, inference, rough, loudness)
         noise = inference.noise
-    places = [
-        fit.position
-        for _, fit in sorted(fits, key=lambda pair: pair[0])
-        if fit.shortfall < 0.1 * signal
+    if (positions := model.training.positions) is None:
+        return found, noise
+    fitted = [
+        fit for _, fit in sorted(fits, key=lambda pair: pair[0]) if fit.shortfall < 0.1 * signal
     ]
-    if model.training.positions is not None:
-        places.append(model.training.positions[rows[0]])
-    return replace(found, position=places[0] if places else None), noise
+    place = fitted[0].position if fitted else positions[rows[0]]
+    # The nearest response only says which training position is nearest.
+    near = fitted[0].uncertainty if fitted else spread_about(place, positions[rows[1:3]])
+    elsewhere = position.spread_of_matches(model, found.response, place)
+    return replace(found, position=place, uncertainty=max(near or 0, elsewhere)), noise
 
 
-def _breadth(source: Excitation) -> float:
+def _breadth(source: Operator) -> float:
     """(tr R)² / tr R²: roughly, how many directions the source excites."""
-    return float(source.taps * np.trace(source.lags)[source.taps - 1] ** 2 / np.sum(source.lags**2))
+    lags = source.parts[0].lags
+    return float(source.taps * np.trace(lags)[source.taps - 1] ** 2 / np.sum(lags**2))
 
 
 def _surprise(response: Floats, inference: Inference, noise: float) -> float:
@@ -117,10 +113,3 @@ def _surprise(response: Floats, inference: Inference, noise: float) -> float:
         added = _STRENGTHS * (shape / shape.sum())
         ratios.append((added / (1 + added)) @ squares - np.log1p(added).sum(axis=1))
     return float(np.max(ratios)) / 2 / inference.redundancy
-
-
-def _error_outline(found: Candidate, inference: Inference) -> Floats:
-    """Roughly how the whitened error is spread over the tiles."""
-    signal = inference.tiles.forward(found.response) ** 2 * inference.excitation / inference.noise
-    share = signal * found.dimension / (signal.sum() + 1e-300) + 1e-300
-    return share if found.trust > 0.9 else signal / (1 + signal) + 1e-300

@@ -9,7 +9,7 @@ from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
 from sysid_core.estimators.auto.neighbours import Neighbourhood, shortfall
 from sysid_core.estimators.posterior import Inference, Prior
-from sysid_core.estimators.variances import Shape
+from sysid_core.estimators.variances import Shape, hats
 from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.anchors import nearest_responses
 from sysid_core.models.model import Model
@@ -29,12 +29,12 @@ def outline(cells: Floats, tiles: Tiles) -> Floats:
 def _shape(energy: Floats, tiles: Tiles) -> Shape:
     """The neighbours' outline, free to flatten and to bend in time and in frequency."""
     level = np.log(energy)
-    hats = [
-        np.maximum(0, 1 - np.abs(axis * (count - 1) - np.arange(count)[:, None]))
-        for axis, count in ((np.sqrt(tiles.time), 7), (tiles.frequency, 6))
-    ]
+    bends = (
+        hats(np.sqrt(tiles.time), np.linspace(0, 1, 7)),
+        hats(tiles.frequency, np.linspace(0, 1, 6)),
+    )
     last_frames = tiles.time > 1 - 2.5 / tiles.shape[1]  # where echoes cross the end
-    features = np.vstack([np.ones_like(level), level - level.mean(), last_frames, *hats])
+    features = np.vstack([np.ones_like(level), level - level.mean(), last_frames, *bends])
     return Shape(level[None], features, np.array([0, 15, 0.05, *[1] * (len(features) - 3)]))
 
 
@@ -60,7 +60,7 @@ def fit(model: Model, inference: Inference, rough: Floats, loudness: float) -> C
         )
         return inference.roughly_tuned(_prior(best, cells, kappa), shape, observed), may_grow
 
-    if tiles.channels == 1:
+    if inference.source.parts[0].channels == 1:
         count, (prior, grow) = len(first), refined(first, refined(first, alone.kappa)[0].kappa)
         while grow:
             prior, grow = refined(tiles.forward(nearest(count := 4 * count)), prior.kappa)

@@ -1,0 +1,123 @@
+"""What a recording says about a response, whichever method estimated it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sysid_core.arrays import Floats, onto_bins
+from sysid_core.recording.examination import Examination
+from sysid_core.recording.frames import power, smoothed
+from sysid_core.recording.prepared import Prepared
+
+_FOUND = 40  # noise variances that a response must explain, beyond twice its parameters
+_GUESSED = 1 / 64  # of the energy restored to a clipped sweep, at its worst in simulations
+_BAND = 10**-3.5  # of the source's strongest frequency: excited, however loud the noise is
+
+
+@dataclass(frozen=True)
+class Check:
+    """`error`, `tail` and `varying` are shares of the energy of x ∗ h, and `unexplained` of y's.
+
+    `band` is in cycles a sample.
+    """
+
+    found: bool
+    noise_variance: float
+    unexplained: float
+    error: float
+    tail: float
+    varying: float
+    band: tuple[float, float]
+
+
+def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
+    """Judge responses (microphones, loudspeakers, taps) that have this many free parameters.
+
+    The error has three parts: their variance in the noise as it is, whatever else parts them from
+    the model-free fit (a tail, or a wrong model), and the path's own changes.
+    """
+    found, rows = prepared.examination, prepared.rows
+    modelled = np.array([rows.source.convolve(one) for one in responses])
+    left = float(np.sum((rows.y - modelled) ** 2))
+    noise = left / max(rows.y.size - parameters, 1)
+    variance, bias, tail, varying = parameters * noise, 0.0, 0.0, 0.0
+    signal = max(float(np.sum(modelled**2)) - variance, variance / 100)
+    if prepared.is_fitted:
+        variance, signal = _variance(found, responses, parameters), found.signal
+        bias = found.beyond_chance(found.distance(responses) + variance, 1)
+        whole = prepared.whole or found
+        scale = found.rows.count / whole.rows.count
+        if whole is not found and (lost := whole.lost_by(found) * scale / found.spare):
+            # The taps that are there make up for part of a tail, if the source is predictable.
+            tail = float(np.clip(whole.outside(found.window) * scale, lost, 4 * lost))
+            bias, signal = bias + lost, signal + lost
+        varying = whole.variation.total * scale if prepared.is_clear else 0.0
+        if prepared.clipped:  # the loudest samples would have told the most
+            variance /= (1 - prepared.clipped) ** 3
+            # At its high end a sweep has no samples to spare, so what was restored is a guess.
+            bias += found.source.is_swept * found.restored * _GUESSED
+    signal += varying + 1e-300
+
+    # Samples that depend on an unknown part of the source cannot be held against the response.
+    start = prepared.window.first + rows.start
+    first = start if prepared.edges.before else 0
+    stop = start + rows.count if prepared.edges.after else found.y.shape[1]
+    heard = float(np.sum((found.y[:, first:stop] - prepared.dc) ** 2))
+    unexplained = (heard - float(np.sum(rows.y**2)) + left + 2 * variance) / (heard + 1e-300)
+    is_found = prepared.is_clear or _explains(prepared, responses.ravel(), parameters, noise)
+    return Check(
+        is_found,
+        noise,
+        min(unexplained, 1.0),
+        (variance + bias + varying) / signal if is_found else max(variance / signal, 1.0),
+        min(tail / signal, 1.0),
+        varying / signal,
+        _band(prepared, signal),
+    )
+
+
+def _explains(prepared: Prepared, response: Floats, parameters: float, noise: float) -> bool:
+    equations = prepared.weighted
+    explained = equations.energy - equations.residual_energy(response)
+    return explained > (2 * parameters + _FOUND) * (equations.noise_variance or noise)
+
+
+def _variance(found: Examination, responses: Floats, parameters: float) -> float:
+    """Each parameter costs the noise at its frequency, and goes where the signal is clearest."""
+    variances = np.concatenate([pilot.variances for pilot in found.pilots])
+    freedom = np.concatenate([pilot.freedom for pilot in found.pilots])
+    gains = power(np.fft.rfft(responses, 2 * responses.shape[-1])).sum(axis=1)
+    bins = found.source.hop + 1
+    gains = smoothed(gains, gains.shape[1] // bins // 2)
+    gains += 0.1 * gains.mean()  # a band may look empty only because its noise is loud
+    clarity = np.concatenate(
+        [
+            onto_bins(one, bins) * pilot.information
+            for one, pilot in zip(gains, found.pilots, strict=True)
+        ]
+    )
+    # A decaying response stands above the noise for a time that grows with the log of the SNR.
+    clarity /= responses.shape[-1]
+    spans = np.log1p(np.logspace(-10, 10, 61)[:, None] * (clarity / (clarity.mean() or 1) + 1e-30))
+    counts = np.minimum(spans / np.log(3 + 10 * clarity.mean()), 1) * freedom
+    chosen = counts[np.argmin(np.abs(np.log(counts.sum(axis=1) / max(parameters, 1e-3))))]
+    # That is too hopeful for a fit that is nearly free, since low notes are noisy but ring long.
+    evenly = min(1.5 * np.sqrt(parameters / freedom.sum()), 1)
+    shares = evenly * freedom / freedom.sum() + (1 - evenly) * chosen / chosen.sum()
+    return parameters * float(shares @ variances)
+
+
+def _band(prepared: Prepared, signal: float) -> tuple[float, float]:
+    """Where the source is strong, or else heard above the noise through an average response."""
+    found = prepared.examination
+    source = np.trace(prepared.rows.source.spectra).real
+    excited = source > _BAND * source.max()
+    if prepared.is_fitted:
+        level = signal / len(found.pilots) / found.rows.source.trace
+        clearest = np.max([pilot.information for pilot in found.pilots], axis=0)
+        octaves = source * np.arange(len(source))  # a sweep has as much energy in each
+        excited |= (octaves > _BAND * octaves.max()) & (
+            onto_bins(level * clearest, len(source)) > 1
+        )
+    cycles = np.flatnonzero(excited) / (2 * len(source) - 2)
+    return float(cycles[0]), min(float(cycles[-1]), found.timing.bandwidth / found.timing.fs)

@@ -1,0 +1,100 @@
+"""Clock drift: a delay that grows in step with time, alike for the whole response."""
+
+import numpy as np
+from scipy.fft import fft, next_fast_len
+
+from sysid_core.arrays import Floats
+from sysid_core.recording.arrival import Look
+from sysid_core.recording.frames import excerpt, hop_for, power, spectra_of
+from sysid_core.recording.pilot import Pilot
+from sysid_core.recording.variation import Variation
+
+MOST_DRIFT = 330e-6  # searched: 300 ppm, and room for a peak's far side
+_HOP_SECONDS = 0.05  # frames hold the early response, and drift little within themselves
+_DEVIATIONS = 5.0  # before drift is believed
+_PARTS = 12
+_OVER_VARIATION = 8  # the direct sound seldom outweighs the echoes by more
+_LARGE = 0.2  # of the sound
+
+
+def searched_drift(look: Look, peak: int) -> float:
+    """The drift that makes the response sharpest; 0 unless it is clearly sharper than with none.
+
+    Under a drift d, the cross-spectrum at frequency f turns by f d cycles a sample. So its
+    spectrum over time, summed along that line through all frequencies, peaks at d.
+    """
+    first = max(0, -peak)
+    samples = min(look.x.shape[1], look.y.shape[1] - peak) - first
+    hop = hop_for(_HOP_SECONDS, look.source.fs, samples)
+    played = spectra_of(excerpt(look.x, first, samples), hop).conj()
+    length = next_fast_len(2 * played.shape[1])
+    turning = np.zeros((length, hop + 1), np.float32)
+    for y in look.y:
+        for cross in played * spectra_of(excerpt(y, first + peak, samples), hop):
+            turning += power(fft(cross, length, axis=0))
+    level = turning.mean(axis=0)
+    turning = np.ascontiguousarray((turning / (level + 0.01 * level.mean() + 1e-30)).T)
+    count = int(MOST_DRIFT * length * hop) + 2
+    steps = np.arange(-count, count + 1)  # each turns the top frequency by half a line
+    sharpness, lines = np.zeros(len(steps)), np.arange(length)
+    for band, spectrum in enumerate(turning):
+        sharpness += np.interp(-steps * (band / (2 * hop)) % length, lines, spectrum)
+    best = int(np.argmax(sharpness[1:-1])) + 1
+    scatter = np.sqrt(2 * np.sum(turning.mean(axis=1) ** 2))
+    if sharpness[best] - sharpness[count] < _DEVIATIONS * scatter:
+        return 0.0
+    before, top, after = sharpness[best - 1 : best + 2]
+    between = np.clip((before - after) / (2 * (before - 2 * top + after) or 1), -1, 1)
+    return float(steps[best] + between) / (length * hop)
+
+
+def remaining_drift(pilots: list[Pilot]) -> tuple[float, float]:
+    """Gauss-Newton's step for the drift that the fits have left, and its standard deviation.
+
+    A delay d t adds −j ω d t Ŷ to the residual. The fit has absorbed it at each frequency's mean t.
+    """
+    pulls, stiffnesses = 0, 0
+    for pilot in pilots:
+        modelled, left = pilot.spectra
+        weights = pilot.noise.weights
+        energy = weights * power(modelled)
+        frames = np.arange(len(energy), dtype=np.float32)[:, None]
+        middle = (frames * energy).sum(axis=0) / (energy.sum(axis=0) + 1e-30)
+        slopes = (frames - middle) * (np.pi * np.arange(energy.shape[1], dtype=np.float32))
+        pulls = pulls + np.vecdot(slopes * weights, (modelled * left.conj()).imag).astype(float)
+        stiffnesses = stiffnesses + np.vecdot(slopes * slopes, energy).astype(float)
+    stiffness = np.sum(stiffnesses) + 1e-300
+    step = np.sum(pulls) / stiffness
+    # If the path varies, the parts of the recording disagree by more than the noise explains.
+    parts = np.array_split(pulls - step * stiffnesses, _PARTS)
+    variance = max(stiffness, 1.3 * sum(part.sum() ** 2 for part in parts))
+    return float(step), float(np.sqrt(variance) / stiffness)
+
+
+def is_evident(drift: float, deviation: float) -> bool:
+    return abs(drift) > _DEVIATIONS * deviation
+
+
+def holds_up(drift: float, pilots: list[Pilot], left: Variation) -> bool:
+    """A moving microphone also shifts the direct sound, but leaves the echoes varying. So a drift
+    must explain far more than still varies; a large one is forgiven a path that jumped."""
+    explained, whole = (
+        _explained_by(drift, pilots),
+        sum(one.modelled @ one.modelled for one in pilots),
+    )
+    return is_evident(drift, remaining_drift(pilots)[1]) and (
+        explained > _OVER_VARIATION * left.suspected
+        or explained > max(_LARGE * whole, _OVER_VARIATION * left.restless)
+    )
+
+
+def _explained_by(drift: float, pilots: list[Pilot]) -> float:
+    """The energy that the fits would lose if this drift were left in the recording."""
+    lost = 0.0
+    for pilot in pilots:
+        energy: Floats = power(pilot.spectra[0])
+        phases = np.pi * drift * np.outer(*map(np.arange, energy.shape))
+        total = energy.sum(axis=0, dtype=float) + 1e-30
+        kept = np.abs((energy * np.exp(1j * phases)).sum(axis=0)) ** 2 / total
+        lost += float(np.sum(total - kept)) * pilot.unit**2
+    return lost

@@ -1,0 +1,80 @@
+"""Short-time spectra, scaled so that a cell of white noise has the noise's variance."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.fft import irfft, rfft
+
+from sysid_core.arrays import Floats, Spectra
+
+
+def hop_for(seconds: float, fs: float, samples: int) -> int:
+    """A power of two near `seconds`, or less if a signal would have under 16 of them."""
+    return 2 ** max(2, min(round(np.log2(seconds * fs)), int(np.log2(max(samples / 16, 1)))))
+
+
+def _window(hop: int, like: np.ndarray) -> Floats:
+    return np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop)).astype(like.real.dtype)
+
+
+def spectra_of(signals: Floats, hop: int) -> Spectra:
+    """(..., samples) to (..., frames, hop + 1). Frame t is centred on sample t · hop."""
+    samples = signals.shape[-1]
+    padded = np.zeros((*signals.shape[:-1], (-(-samples // hop) + 2) * hop), signals.dtype)
+    padded[..., hop : hop + samples] = signals
+    frames = sliding_window_view(padded, 2 * hop, axis=-1)[..., ::hop, :]
+    return rfft(frames * (_window(hop, signals) / hop**0.5))
+
+
+def signals_of(spectra: Spectra, samples: int) -> Floats:
+    """The inverse of `spectra_of`, and its transpose: the sine window makes a tight frame."""
+    hop = spectra.shape[-1] - 1
+    frames = irfft(spectra)
+    frames *= _window(hop, spectra) * hop**0.5
+    blocks = frames[..., :-1, hop:] + frames[..., 1:, :hop]
+    return blocks.reshape(*spectra.shape[:-2], -1)[..., :samples]
+
+
+def power(spectra: Spectra) -> Floats:
+    return spectra.real**2 + spectra.imag**2
+
+
+def smoothed(values: Floats, reach: int = 1, axis: int = -1) -> Floats:
+    """The mean of each value and its `reach` neighbours on either side, mirrored at the ends."""
+    values = np.moveaxis(values, axis, -1)
+    count = values.shape[-1]
+    reach = min(reach, count - 1)
+    padded = np.concatenate(
+        [values[..., reach:0:-1], values, values[..., -2 : -reach - 2 : -1]], axis=-1
+    )
+    total = padded[..., :count].copy()
+    for shift in range(1, 2 * reach + 1):
+        total += padded[..., shift : shift + count]
+    return np.moveaxis(total / (2 * reach + 1), -1, axis)
+
+
+def excerpt(signals: Floats, first: int, length: int) -> Floats:
+    """`length` samples from `first` on, with silence where the signals have none."""
+    part = np.zeros((*signals.shape[:-1], length), signals.dtype)
+    start, stop = max(first, 0), min(first + length, signals.shape[-1])
+    if stop > start:
+        part[..., start - first : stop - first] = signals[..., start:stop]
+    return part
+
+
+def single_precision(signals: Floats) -> Floats:
+    """Without their means, and at unit power so that no level is out of range."""
+    centred = signals - signals.mean(axis=-1, keepdims=True)
+    level = np.sqrt(np.vdot(centred, centred) / centred.size)
+    return np.divide(centred, level or 1, dtype=np.float32, casting="same_kind")
+
+
+def levelled(signals: Floats, hop: int, floor: float = 1e-8) -> Floats:
+    """Every time and frequency at one level, down to `floor` of the mean power.
+
+    Unrelated signals then correlate like white noise, whatever clicks, talkers and hum they hold.
+    """
+    spectra = spectra_of(single_precision(signals), hop)
+    level = smoothed(power(spectra))
+    level += 1e-2 * level.mean(axis=-2, keepdims=True) + floor
+    spectra /= np.sqrt(level)
+    return signals_of(spectra, signals.shape[-1])

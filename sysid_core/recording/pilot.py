@@ -1,0 +1,147 @@
+"""A quick fit that needs no model, by which everything about a recording is judged."""
+
+import functools
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sysid_core.arrays import Floats, Spectra, onto_bins
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.solvers import LIGHT_RIDGE, conjugate_gradients
+from sysid_core.recording.frames import power, spectra_of
+from sysid_core.recording.noise import Noise
+
+_SLACK = 0.002  # the share of the fit's own error that the solver may add
+_ROUNDING = 1e-14  # of the recording's energy
+_SETTLED = 0.85  # a new estimate of the noise, over the last, at which reweighing stops
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """y = A `response` + a constant + noise at one microphone, by weighted least squares.
+
+    `noise` and `spectra` are in multiples of `unit`, the recording's root mean square.
+    """
+
+    source: Excitation
+    y: Floats
+    response: Floats
+    unit: float
+    noise: Noise
+
+    @classmethod
+    def fitted(cls, source: Excitation, y: Floats, start: Floats, hop: int) -> "Pilot":
+        """In white noise, from the response `start`."""
+        centred, rows = y - y.mean(), source.n_rows
+        energy, right = float(centred @ centred) + 1e-300, source.correlate(centred)
+        sums = source.derived("sums", lambda: source.correlate(np.ones(rows)))
+
+        def normal(v: Floats) -> Floats:
+            return source.apply(v) - np.multiply.outer(v @ sums, sums / rows)
+
+        def variance_left(h: Floats) -> float:
+            left = max(energy - h @ (2 * right - normal(h)), _ROUNDING * energy)
+            return min(left / max(rows - source.size, rows / 8), energy / rows)
+
+        response, variance = start, variance_left(start)
+        for _ in range(8):  # the ridge follows the noise down
+            ridge = LIGHT_RIDGE * source.trace * variance / energy
+            response = (
+                response
+                + conjugate_gradients(
+                    lambda v, ridge=ridge: normal(v) + ridge * v,  # type: ignore[misc]
+                    (right - normal(response) - ridge * response)[None],
+                    source.spectral_inverse(ridge),
+                    _SLACK * source.size * variance,
+                    60,
+                )[0]
+            )
+            previous, variance = variance, variance_left(response)
+            if variance > previous / 2:
+                break
+        noise = Noise.white(variance * rows / energy, hop + 1)
+        return cls(source, y, response, float(np.sqrt(energy / rows)), noise)
+
+    @functools.cached_property
+    def modelled(self) -> Floats:
+        return self.source.convolve(self.response)
+
+    @functools.cached_property
+    def dc(self) -> float:
+        return float(np.mean(self.y - self.modelled))
+
+    @functools.cached_property
+    def residual(self) -> Floats:
+        return self.y - self.modelled - self.dc
+
+    @functools.cached_property
+    def spectra(self) -> Spectra:
+        """Of the modelled signal and of the residual, (2, frames, bins)."""
+        both = np.divide(
+            [self.modelled, self.residual], self.unit, dtype=np.float32, casting="same_kind"
+        )
+        return spectra_of(both, len(self.noise.seen) - 1)
+
+    @property
+    def _precision(self) -> float:
+        """Of the prior on each tap that the ridge stands for."""
+        return LIGHT_RIDGE * self.source.trace / (self.source.n_rows * self.unit**2)
+
+    @functools.cached_property
+    def information(self) -> Floats:
+        """The inverse of a tap's variance, if the noise were everywhere as in each bin."""
+        spectra = np.trace(self.source.spectra).real / self.source.channels
+        return onto_bins(spectra, len(self.noise.seen)) / (self.noise.seen * self.unit**2)
+
+    @property
+    def tap_variances(self) -> Floats:
+        """The same as variances (loudspeakers, bins), which loudspeakers that are alike raise."""
+        spectra = self.source.spectra.T + 1e-12 * self.source.trace * np.eye(self.source.channels)
+        inverse = np.linalg.inv(spectra).diagonal(axis1=1, axis2=2).real.T
+        return np.array([onto_bins(one, len(self.variances)) for one in inverse]) * self.variances
+
+    @property
+    def freedom(self) -> Floats:
+        """The parameters that the recording determines in each bin."""
+        determined = self.information / (self.information + self._precision)
+        return determined * self.source.size / len(determined)
+
+    @property
+    def variances(self) -> Floats:
+        """The energy, in y, of the error of one parameter in each bin."""
+        return self.noise.seen * self.unit**2
+
+    @property
+    def error(self) -> float:
+        """The expected ‖A (ĥ − h)‖²."""
+        return float(self.freedom @ self.variances)
+
+    def reweighed(self, leverage: Floats, used: int, *, once: bool) -> "Pilot":
+        """Fitted again in the noise that its residual shows, until that noise falls no further."""
+        pilot = self
+        for _ in range(4):
+            fitted = leverage * (pilot.freedom / pilot.freedom.max()).astype(np.float32) + 1e-20
+            modelled, left = power(pilot.spectra)
+            if (noise := Noise.of(left + _ROUNDING, modelled, fitted, used, once=once)) is None:
+                break
+            change = np.average(np.log(noise.seen / pilot.noise.seen), weights=pilot.freedom)
+            is_first, pilot = pilot.noise.is_white, pilot._in_noise(noise)
+            if noise.weights.ndim < 2 or (change > np.log(_SETTLED) and not is_first):
+                break
+        return pilot
+
+    def _in_noise(self, noise: Noise) -> "Pilot":
+        source, ridge = self.source, self._precision
+
+        def pull(signal: Floats) -> Floats:
+            weighed = noise.weighed((signal - signal.mean()) / self.unit)
+            return source.correlate(weighed - weighed.mean()) / self.unit
+
+        step = conjugate_gradients(
+            lambda v: pull(source.convolve(v[0])) + ridge * v,
+            (pull(self.residual) - ridge * self.response)[None],
+            source.spectral_inverse(ridge, 1 / (noise.seen * self.unit**2)),
+            25 * _SLACK * source.size,
+            20,
+        )[0]
+        return replace(self, response=self.response + step, noise=noise)

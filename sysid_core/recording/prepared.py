@@ -1,0 +1,165 @@
+"""A prepared recording: the equations that the methods get, and what was found on the way."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sysid_core.arrays import Floats
+from sysid_core.linalg.equations import NormalEquations, WeightedEquations
+from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.stack import stacked
+from sysid_core.recording import findings
+from sysid_core.recording.choices import Choices
+from sysid_core.recording.examination import Examination
+from sysid_core.recording.pilot import Pilot
+from sysid_core.recording.rows import Edges, Rows, Window, edges_by_length
+from sysid_core.recording.timing import Timing, filtered
+
+_DC_PARTS, _DC_DEVIATIONS = 16, 7.0  # a constant must stand out from the means of these parts
+_DC_WORTH_SAYING = 0.01  # of the recording's amplitude
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """`window` holds the lags of the response to estimate, and `examination` covers just those if
+    the rows allow it. `whole` covers all that the response reaches, if those are other lags.
+
+    `is_clear` says that the source could be seen in the recording without a model, and `can_drift`
+    that drift was looked for.
+    """
+
+    examination: Examination
+    whole: Examination | None
+    window: Window
+    choices: Choices
+    is_clear: bool
+    can_drift: bool
+
+    @functools.cached_property
+    def is_fitted(self) -> bool:
+        """Whether a model-free fit covers the window; a short recording allows none."""
+        found = self.examination
+        return found.window == self.window and found.holds(self.window)
+
+    @property
+    def offset(self) -> int:
+        """In samples of the source."""
+        timing = self.examination.timing
+        return round((self.window.first + timing.delay) * timing.source_fs / timing.fs)
+
+    @property
+    def fraction(self) -> float:
+        """The working samples by which the window starts after the whole-numbered offset."""
+        timing = self.examination.timing
+        return round(
+            self.window.first + timing.delay - self.offset * timing.fs / timing.source_fs, 9
+        )
+
+    @functools.cached_property
+    def dc(self) -> Floats:
+        """The constant at each microphone, (microphones, 1)."""
+        found = self.examination
+        if self.choices.dc is not None or not found.holds(found.window):
+            return np.full((len(found.y), 1), self.choices.dc or 0.0)
+        return np.array([[pilot.dc * _is_constant(pilot)] for pilot in found.pilots])
+
+    @property
+    def edges(self) -> Edges:
+        found = self.examination
+        if self.choices.edges or self.is_fitted:
+            return found.edges
+        return edges_by_length(found.source.x.shape[1], found.y.shape[1], self.window)
+
+    @functools.cached_property
+    def rows(self) -> Rows:
+        found = self.examination
+        if (found.window, found.edges) == (self.window, self.edges) and not self.dc.any():
+            return found.rows
+        return Rows.of(found.source.x, found.y - self.dc, self.window, self.edges)
+
+    def rows_like(self, x: Floats, y: Floats) -> Rows:
+        """Of other raw signals from the same equipment, played once."""
+        timing = replace(self.examination.timing, playings=Timing.playings)
+        x, y = timing.played(x), timing.heard(y) - self.dc
+        edges = (
+            self.edges
+            if self.choices.edges
+            else edges_by_length(x.shape[1], y.shape[1], self.window)
+        )
+        return Rows.of(x, y, self.window, edges)
+
+    @functools.cached_property
+    def equations(self) -> NormalEquations:
+        """Those of the papers: every sample counts alike."""
+        return self.rows.equations()
+
+    @functools.cached_property
+    def weighted(self) -> NormalEquations:
+        """With the noise weighed in time and frequency.
+
+        They are the weighted likelihood's expansion about the pilot fit p: its exact gradient
+        AᵀW (y − A p), and for AᵀW A the Toeplitz matrix of the source filtered by 1/√(seen noise).
+        """
+        if not self.is_fitted:
+            return self.equations
+        pilots, plain = self.examination.pilots, self.rows.source
+        noise = float(np.mean([np.exp(np.log(one.variances).mean()) for one in pilots]))
+        guess = np.concatenate([pilot.response for pilot in pilots])
+        if len(pilots) == 1 and pilots[0].noise.is_white:
+            return WeightedEquations(
+                plain, self.equations.b, np.array([self.equations.energy]), noise, guess
+            )
+        parts, rights, energies = [], [], []
+        for pilot in pilots:
+            x = filtered(plain.x, np.sqrt(noise / pilot.variances))
+            parts.append(Excitation(x, plain.taps, plain.start, plain.stop))
+            weighed = pilot.noise.weighed(pilot.residual / pilot.unit) * (noise / pilot.unit)
+            pull, image = plain.correlate(weighed), parts[-1].apply(pilot.response)
+            rights.append(image + pull)
+            energies.append(pilot.response @ (image + 2 * pull) + pilot.residual @ weighed)
+        return WeightedEquations(
+            stacked(parts), np.concatenate(rights), np.array(energies), noise, guess
+        )
+
+    def findings(self) -> Iterator[findings.Finding]:
+        found, timing = self.examination, self.examination.timing
+        if not timing.fs == timing.source_fs == timing.microphone_fs:
+            yield findings.Resampled(
+                timing.source_fs, timing.microphone_fs, timing.fs, timing.bandwidth
+            )
+        if self.choices.offset is None and self.offset:
+            yield findings.Offset(self.offset)
+        if self.choices.drift is None and timing.drift:
+            yield findings.ClockDrift(timing.drift * 1e6)
+        if len(timing.playings) > 1:
+            scale = timing.source_fs / timing.fs
+            yield findings.Repeats(tuple(round(start * scale) for start, _ in timing.playings))
+        largest = float(self.dc.flat[np.abs(self.dc).argmax()])
+        if self.choices.dc is None and abs(largest) > _DC_WORTH_SAYING * found.y.std():
+            yield findings.DcOffset(largest)
+        if share := self.clipped:
+            yield findings.Clipped(share)
+
+    @property
+    def clipped(self) -> float:
+        """The share of the samples that are clipped. A tone also returns to its extreme value, but
+        the fit then does not want it any higher."""
+        found = self.examination
+        count = 0
+        for clipping, y in zip(found.clippings, found.recorded, strict=True):
+            if len(clipping.places):
+                count += len(clipping.places) * bool(
+                    np.mean(np.abs(y[clipping.places] - clipping.values)) > 1e-3 * np.ptp(y)
+                )
+        return count / found.recorded.size
+
+
+def _is_constant(pilot: Pilot) -> bool:
+    means = [part.mean() for part in np.array_split(pilot.residual, _DC_PARTS)]
+    x = pilot.source.x
+    # A source with a mean of its own can stand in for the constant.
+    confusion = 1 + pilot.source.taps * np.sum(x.mean(axis=1) ** 2 / (x.var(axis=1) + 1e-300))
+    least = _DC_DEVIATIONS * np.std(means) * np.sqrt(confusion / _DC_PARTS) + 1e-5 * pilot.unit
+    return bool(abs(pilot.dc) > least)
