@@ -34,7 +34,13 @@ def reported(found: Estimate, prepared: Prepared, check: Check, *, has_rate: boo
         fs=timing.fs if has_rate else None,
     )
     if check.found:
-        return replace(found, findings=(*prepared.findings(), *_problems(found, check)))
+        return replace(
+            found,
+            findings=(
+                *prepared.findings(),
+                *_problems(found, check, prepared.choices.taps is not None),
+            ),
+        )
     return replace(
         found,
         position=None,
@@ -45,12 +51,12 @@ def reported(found: Estimate, prepared: Prepared, check: Check, *, has_rate: boo
     )
 
 
-def _problems(found: Estimate, check: Check) -> Iterator[findings.Finding]:
+def _problems(found: Estimate, check: Check, has_taps: bool) -> Iterator[findings.Finding]:
     if found.trust is not None and found.trust < 0.5:
         yield findings.PoorModel(found.trust)
     if check.varying > _WORTH_SAYING:
         yield findings.PathVaries(check.varying)
-    if check.tail > check.error / 4:
+    if has_taps and check.tail > check.error / 4:
         yield findings.Tail(check.tail)
     if found.band and check.band[1] - check.band[0] < _WIDE:
         yield findings.NarrowBand(*found.band, "Hz" if found.fs else "cycles a sample")

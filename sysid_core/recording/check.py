@@ -9,7 +9,8 @@ from sysid_core.recording.examination import Examination
 from sysid_core.recording.frames import power, smoothed
 from sysid_core.recording.prepared import Prepared
 
-_FOUND = 40  # noise variances that a response must explain, beyond twice its parameters
+_FEW = 30  # parameters
+_FOUND = 30  # noise variances that they must explain, beyond three each
 _GUESSED = 1 / 64  # of the energy restored to a clipped sweep, at its worst in simulations
 _BAND = 10**-3.5  # of the source's strongest frequency: excited, however loud the noise is
 
@@ -45,7 +46,7 @@ def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
     if prepared.is_fitted:
         variance, signal = _variance(found, responses, parameters), found.signal
         bias = found.beyond_chance(found.distance(responses) + variance, 1)
-        whole = prepared.whole or found
+        whole = prepared.whole
         scale = found.rows.count / whole.rows.count
         if whole is not found and (lost := whole.lost_by(found) * scale / found.spare):
             # The taps that are there make up for part of a tail, if the source is predictable.
@@ -64,7 +65,12 @@ def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
     stop = start + rows.count if prepared.edges.after else found.y.shape[1]
     heard = float(np.sum((found.y[:, first:stop] - prepared.dc) ** 2))
     unexplained = (heard - float(np.sum(rows.y**2)) + left + 2 * variance) / (heard + 1e-300)
-    is_found = prepared.is_clear or _explains(prepared, responses.ravel(), parameters, noise)
+    if found.timing.bandwidth < found.timing.microphone_fs / 2:  # nothing above it is predicted
+        above = 1 - min(found.y.var(axis=1).sum() / found.recorded.var(axis=1).sum(), 1)
+        unexplained += above * (1 - unexplained)
+    is_found = (
+        prepared.is_clear or unexplained < 0.5 or _is_recognised(prepared, responses, parameters)
+    )
     return Check(
         is_found,
         noise,
@@ -76,10 +82,15 @@ def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
     )
 
 
-def _explains(prepared: Prepared, response: Floats, parameters: float, noise: float) -> bool:
+def _is_recognised(prepared: Prepared, responses: Floats, parameters: float) -> bool:
+    """A model can find a response that is too faint to be seen. A freer fit could not be told
+    from chance, nor can any in noise that varies."""
+    if not prepared.is_fitted or parameters > _FEW:
+        return False
     equations = prepared.weighted
-    explained = equations.energy - equations.residual_energy(response)
-    return explained > (2 * parameters + _FOUND) * (equations.noise_variance or noise)
+    explained = equations.energy - equations.residual_energy(responses.ravel())
+    is_steady = all(pilot.noise.weights.ndim < 2 for pilot in prepared.examination.pilots)
+    return is_steady and explained > (3 * parameters + _FOUND) * (equations.noise_variance or 0)
 
 
 def _variance(found: Examination, responses: Floats, parameters: float) -> float:

@@ -1,6 +1,7 @@
 """Clock drift: a delay that grows in step with time, alike for the whole response."""
 
 import numpy as np
+from numba import njit
 from scipy.fft import fft, next_fast_len
 
 from sysid_core.arrays import Floats
@@ -36,9 +37,7 @@ def searched_drift(look: Look, peak: int) -> float:
     turning = np.ascontiguousarray((turning / (level + 0.01 * level.mean() + 1e-30)).T)
     count = int(MOST_DRIFT * length * hop) + 2
     steps = np.arange(-count, count + 1)  # each turns the top frequency by half a line
-    sharpness, lines = np.zeros(len(steps)), np.arange(length)
-    for band, spectrum in enumerate(turning):
-        sharpness += np.interp(-steps * (band / (2 * hop)) % length, lines, spectrum)
+    sharpness = _along_lines(turning, steps / (2.0 * hop))
     best = int(np.argmax(sharpness[1:-1])) + 1
     scatter = np.sqrt(2 * np.sum(turning.mean(axis=1) ** 2))
     if sharpness[best] - sharpness[count] < _DEVIATIONS * scatter:
@@ -46,6 +45,19 @@ def searched_drift(look: Look, peak: int) -> float:
     before, top, after = sharpness[best - 1 : best + 2]
     between = np.clip((before - after) / (2 * (before - 2 * top + after) or 1), -1, 1)
     return float(steps[best] + between) / (length * hop)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _along_lines(turning: Floats, slopes: Floats) -> Floats:
+    """Σ turning[f, −slope f] over bins f for each slope, interpolated and wrapped around."""
+    sums, length = np.zeros(len(slopes)), turning.shape[1]
+    for band in range(len(turning)):
+        for index in range(len(slopes)):
+            place = -slopes[index] * band % length
+            line = int(place)
+            below, above = turning[band, line % length], turning[band, (line + 1) % length]
+            sums[index] += below + (place - line) * (above - below)
+    return sums
 
 
 def remaining_drift(pilots: list[Pilot]) -> tuple[float, float]:

@@ -23,7 +23,7 @@ class SourceNotFound(Finding):
     def __str__(self) -> str:
         return (
             "The microphone does not contain this source, or too faintly to find it. Check the "
-            "channel, and that the source is the file that was played."
+            "channel, any offset that was given, and that the source is the file that was played."
         )
 
 

@@ -75,6 +75,11 @@ class Pilot:
         return self.y - self.modelled - self.dc
 
     @functools.cached_property
+    def left(self) -> float:
+        """The residual's energy."""
+        return float(self.residual @ self.residual)
+
+    @functools.cached_property
     def spectra(self) -> Spectra:
         """Of the modelled signal and of the residual, (2, frames, bins)."""
         both = np.divide(

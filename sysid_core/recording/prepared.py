@@ -8,14 +8,12 @@ import numpy as np
 
 from sysid_core.arrays import Floats
 from sysid_core.linalg.equations import NormalEquations, WeightedEquations
-from sysid_core.linalg.excitation import Excitation
-from sysid_core.linalg.stack import stacked
 from sysid_core.recording import findings
 from sysid_core.recording.choices import Choices
 from sysid_core.recording.examination import Examination
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.rows import Edges, Rows, Window, edges_by_length
-from sysid_core.recording.timing import Timing, filtered
+from sysid_core.recording.timing import Timing
 
 _DC_PARTS, _DC_DEVIATIONS = 16, 7.0  # a constant must stand out from the means of these parts
 _DC_WORTH_SAYING = 0.01  # of the recording's amplitude
@@ -24,14 +22,14 @@ _DC_WORTH_SAYING = 0.01  # of the recording's amplitude
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """`window` holds the lags of the response to estimate, and `examination` covers just those if
-    the rows allow it. `whole` covers all that the response reaches, if those are other lags.
+    the rows allow it. `whole` covers all that the response reaches.
 
     `is_clear` says that the source could be seen in the recording without a model, and `can_drift`
     that drift was looked for.
     """
 
     examination: Examination
-    whole: Examination | None
+    whole: Examination
     window: Window
     choices: Choices
     is_clear: bool
@@ -97,31 +95,15 @@ class Prepared:
 
     @functools.cached_property
     def weighted(self) -> NormalEquations:
-        """With the noise weighed in time and frequency.
-
-        They are the weighted likelihood's expansion about the pilot fit p: its exact gradient
-        AᵀW (y − A p), and for AᵀW A the Toeplitz matrix of the source filtered by 1/√(seen noise).
-        """
+        """With the noise weighed in time and frequency, if a fit can show it."""
         if not self.is_fitted:
             return self.equations
-        pilots, plain = self.examination.pilots, self.rows.source
-        noise = float(np.mean([np.exp(np.log(one.variances).mean()) for one in pilots]))
-        guess = np.concatenate([pilot.response for pilot in pilots])
-        if len(pilots) == 1 and pilots[0].noise.is_white:
-            return WeightedEquations(
-                plain, self.equations.b, np.array([self.equations.energy]), noise, guess
-            )
-        parts, rights, energies = [], [], []
-        for pilot in pilots:
-            x = filtered(plain.x, np.sqrt(noise / pilot.variances))
-            parts.append(Excitation(x, plain.taps, plain.start, plain.stop))
-            weighed = pilot.noise.weighed(pilot.residual / pilot.unit) * (noise / pilot.unit)
-            pull, image = plain.correlate(weighed), parts[-1].apply(pilot.response)
-            rights.append(image + pull)
-            energies.append(pilot.response @ (image + 2 * pull) + pilot.residual @ weighed)
-        return WeightedEquations(
-            stacked(parts), np.concatenate(rights), np.array(energies), noise, guess
-        )
+        found = self.examination
+        if len(found.pilots) > 1 or not found.pilots[0].noise.is_white:
+            return found.weighted
+        plain, (pilot,) = self.equations, found.pilots  # so that an experiment's result is the same
+        noise, energies = float(pilot.variances[0]), np.array([plain.energy])
+        return WeightedEquations(plain.source, plain.b, energies, noise, pilot.response)
 
     def findings(self) -> Iterator[findings.Finding]:
         found, timing = self.examination, self.examination.timing

@@ -46,9 +46,9 @@ class Source:
     def share_between(self, first: np.ndarray, stop: np.ndarray) -> Floats:
         """The share of each frequency's energy between two samples, (len(first), bins)."""
         frames = np.clip(np.array([first, stop]) / self.hop + 0.5, 0, len(self.energy) - 1e-6)
-        whole, part = frames.astype(int), frames[..., None] % 1
+        whole, part = frames.astype(int), (frames[..., None] % 1).astype(np.float32)
         before = self.share_played[whole] * (1 - part) + self.share_played[whole + 1] * part
-        return before[1] - before[0]
+        return np.maximum(before[1] - before[0], 0)
 
     @functools.cached_property
     def _excited(self) -> Floats:

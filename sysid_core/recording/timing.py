@@ -27,7 +27,9 @@ def retimed(
     if (ratio, delay) == (1, 0) and band >= 0.5:
         return signals
     samples = signals.shape[-1]
-    length = 2 * next_fast_len((samples + _GUARD) // 2 + int(abs(delay)), real=True)
+    length = 2 * next_fast_len(
+        (samples + min(_GUARD, 2 * samples)) // 2 + int(abs(delay)), real=True
+    )
     mean = signals.mean(axis=-1, keepdims=True)  # as a step at each end, it would ring
     spectra = rfft(signals - mean, length)
     spectra[..., int(min(band, ratio / 2) * length) + 1 :] *= leak

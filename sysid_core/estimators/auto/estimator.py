@@ -88,8 +88,11 @@ def _descend(model: Model, inference: Inference) -> tuple[Candidate, float]:
     place = fitted[0].position if fitted else positions[rows[0]]
     # The nearest response only says which training position is nearest.
     near = fitted[0].uncertainty if fitted else spread_about(place, positions[rows[1:3]])
+    anywhere = spread_about(place, positions)
     elsewhere = position.spread_of_matches(model, found.response, place)
-    return replace(found, position=place, uncertainty=max(near or 0, elsewhere)), noise
+    return replace(
+        found, position=place, uncertainty=min(max(near or 0, elsewhere), anywhere)
+    ), noise
 
 
 def _breadth(source: Operator) -> float:
