@@ -127,11 +127,13 @@ class Excitation(Operator):
             window = np.where(lag < 0.5, 1 - 6 * lag**2 * (1 - lag), 2 * (1 - lag) ** 3)
             if self.is_toeplitz or self.n_rows < 2 * self.taps:
                 return self._transformed(self.lags * window)
-            x, fade = self.x.copy(), np.sin(np.linspace(0, np.pi / 2, self.taps + 1)[1:]) ** 2
-            if self.start:
-                x[:, : self.taps] *= fade
-            if self.stop < x.shape[1] + self.taps - 1:
-                x[:, -self.taps :] *= fade[::-1]
+            x, ramp = self.x.copy(), np.arange(self.taps) / self.taps
+            missed = self.start, x.shape[1] + self.taps - 1 - self.stop
+            for end, rows in zip((x, x[:, ::-1]), missed, strict=True):
+                seen = np.clip(ramp + 1 - rows / self.taps, 0, 1)[
+                    : x.shape[1]
+                ]  # by this share of taps
+                end[:, : self.taps] *= np.sin(np.pi / 2 * seen) ** 2
             return self._transformed(Excitation(x, self.taps).lags * window)
 
         return self.derived("spectra", compute)

@@ -8,7 +8,9 @@ from sysid_core.arrays import Floats, onto_bins
 from sysid_core.recording.examination import Examination
 from sysid_core.recording.frames import power, smoothed
 from sysid_core.recording.prepared import Prepared
+from sysid_core.recording.pilot import Pilot
 
+_FOLLOWS = 5  # its loudest tiles are the first that a fit takes up
 _FEW = 30  # parameters
 _FOUND = 30  # noise variances that they must explain, beyond three each
 _GUESSED = 1 / 64  # of the energy restored to a clipped sweep, at its worst in simulations
@@ -46,6 +48,9 @@ def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
     if prepared.is_fitted:
         variance, signal = _variance(found, responses, parameters), found.signal
         bias = found.beyond_chance(found.distance(responses) + variance, 1)
+        # An intruder leaks into a fit as far as that is free to follow it.
+        freedom = min(_FOLLOWS * parameters / responses.size, 1)
+        variance += freedom * sum(_intrusion(found, pilot) for pilot in found.pilots)
         whole = prepared.whole
         scale = found.rows.count / whole.rows.count
         if whole is not found and (lost := whole.lost_by(found) * scale / found.spare):
@@ -91,6 +96,14 @@ def _is_recognised(prepared: Prepared, responses: Floats, parameters: float) -> 
     explained = equations.energy - equations.residual_energy(responses.ravel())
     is_steady = all(pilot.noise.weights.ndim < 2 for pilot in prepared.examination.pilots)
     return is_steady and explained > (3 * parameters + _FOUND) * (equations.noise_variance or 0)
+
+
+def _intrusion(found: Examination, pilot: Pilot) -> float:
+    """A sweep cannot tell an intruder from an echo, so whatever sounded at other times may have
+    sounded during its response too."""
+    if not found.source.is_swept:
+        return pilot.hidden_error()
+    return max(pilot.left * (1 / found.spare - 1) - pilot.error, 0.0)
 
 
 def _variance(found: Examination, responses: Floats, parameters: float) -> float:

@@ -35,10 +35,14 @@ def _is_unexplained(found: Examination, rows: range, left_out: bool) -> bool:
     if heard.shape[1] < _FEWEST_ROWS:
         return left_out
     probe = Rows(found.source.x, heard, found.window.taps, start).source
-    allowed = (_LOUDER + 6 * np.sqrt(2 / heard.shape[1])) / found.spare
+    count = heard.shape[1]
     for y, pilot in zip(heard, found.pilots, strict=True):
         slack = _UNSEEN * y.var() if left_out else _SEEN * pilot.unit**2
         left = np.mean((y - probe.convolve(pilot.response) - pilot.dc) ** 2)
-        if left > allowed * pilot.left / len(pilot.y) + slack:
+        # Rumble and talkers make some other stretches of this length loud too.
+        others = pilot.residual[: len(pilot.y) - len(pilot.y) % count].reshape(-1, count)
+        levels = np.vecdot(others, others) / count
+        usual = np.quantile(levels, 0.8) if len(levels) > 4 else pilot.left / len(pilot.y)
+        if left > usual * (_LOUDER + 6 * np.sqrt(2 / count)) / found.spare + slack:
             return True
     return False

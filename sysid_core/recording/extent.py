@@ -12,7 +12,7 @@ _BANDS = (0, 1 / 64, 1 / 16, 1 / 4, 3 / 4)  # lower ends, in half rates: low not
 _FLOOR_QUANTILE = 0.7  # of the lags to one side, high enough to count a talker in
 _ROUNDING = 1e-9  # of a signal's power, in single precision
 _LEVELLED = 0.8  # the power of levelled noise
-_MARGIN = 0.25  # of the length
+MARGIN = 0.25  # of the length
 _AHEAD_SECONDS = 0.5  # over which even a cathedral falls by the factor below
 _WORTH = 1.5  # energy over the noise floor, from which a stretch of taps is taken in
 _CAP = 8.0  # the most that one block counts, so that a lone click does not bridge a long gap
@@ -33,7 +33,7 @@ def extended(window: Window, lags: Window, left: Floats, source: Source, heard: 
     starts = np.concatenate([window.first - block - steps, window.stop + steps])
     swept = source.is_swept
     left = single_precision(left) if swept else levelled(left, block)
-    picture = source.correlated(left, starts[:, None] + np.arange(block) - heard.start)
+    picture = source.correlated(left, starts[:, None] + np.arange(block) - heard.start, flat=swept)
     taper = np.sqrt(np.pi / 2 / block * np.sin(np.pi * (np.arange(block) + 0.5) / block))
     energy = power(rfft(picture * taper)).mean(axis=0)
     # At each lag the picture holds only the noise of those samples that the source reaches.
@@ -59,7 +59,7 @@ def extended(window: Window, lags: Window, left: Floats, source: Source, heard: 
     counts = np.where(gains.max(axis=1) > _EVIDENCE, gains.argmax(axis=1) + 1, 0)
     earlier, later = (block * int(count) for count in counts.max(axis=1))
     if later and not swept:  # agreement fades before the response does
-        later += int(_MARGIN * (window.taps + later))
+        later += int(MARGIN * (window.taps + later))
     return Window(window.first - earlier, window.stop + later)
 
 

@@ -10,7 +10,8 @@ from sysid_core.recording.frames import signals_of, smoothed, spectra_of
 # log(mean) − mean(log) of a power is about what weighing by it gains, in nepers. Steady noise
 # gives 0.09 over the 3 × 3 cells that are pooled.
 _UNSTEADY, _COLOURED = 0.2, 0.03
-_QUANTILE, _AT_QUANTILE = 0.25, 0.69  # of those pooled cells, and its value for steady noise
+_QUANTILE, _AT_QUANTILE = 0.4, 0.84  # of those pooled cells, and its value for steady noise
+_AROUND = 8  # bins, over which a voice has several harmonics
 _HOLE = 0.01  # of the median: beside a steep filter's edge, frames leak more than the noise
 _RANGE = 1e-7  # of the mean power: nothing quieter is believed
 
@@ -19,14 +20,15 @@ _RANGE = 1e-7  # of the mean power: nothing quieter is believed
 class Noise:
     """`weights` are the inverse of the noise's power: a number if it is white, (bins,) if it is
     steady, or (frames, bins). `seen` (bins,) is the steady power that a weighted fit of this
-    source would be as certain in."""
+    source would be as certain in. Only the first `used` bins hold anything."""
 
     weights: Floats
     seen: Floats
+    used: int
 
     @classmethod
     def white(cls, variance: float, bins: int) -> "Noise":
-        return cls(np.array(1 / variance, np.float32), np.full(bins, variance))
+        return cls(np.array(1 / variance, np.float32), np.full(bins, variance), bins)
 
     @classmethod
     def of(
@@ -47,7 +49,8 @@ class Noise:
         local = smoothed(smoothed(left), axis=0)
         if _unevenness((local / smoothed(steady))[telling]) > _UNSTEADY:
             usual = _usual(local, telling, np.sqrt(modelled))
-            level = np.maximum(local, usual)
+            # The fit has taken up its share of an intruder, who still shows in the bins around.
+            level = np.maximum(local + np.minimum(share, 1) * smoothed(local, _AROUND), usual)
             if once:  # no cell can stand in for another, and harmonics fill the earlier ones
                 later = telling & (np.arange(len(share))[:, None] > share.argmax(axis=0))
                 level = np.maximum(
@@ -60,7 +63,7 @@ class Noise:
         # Above the common band there is neither noise nor anything to learn.
         weights = np.full((*level.shape[:-1], bins), 1e-6 / level.max(), np.float32)
         weights[..., :used] = 1 / np.maximum(level, _HOLE * np.median(level))
-        return cls(weights, leverage.sum(axis=0) / (leverage * weights).sum(axis=0))
+        return cls(weights, leverage.sum(axis=0) / (leverage * weights).sum(axis=0), used)
 
     @property
     def is_white(self) -> bool:

@@ -41,6 +41,6 @@ class Path:
             heard + (source.shape[1] - self.played) * ratio, min(heard, source.shape[1] * ratio)
         )
         modelled = timing.as_recorded(
-            self.convolved(timing.played(source)), self.lag, round(samples)
+            self.convolved(timing.played(source, whole_band=True)), self.lag, round(samples)
         )
         return modelled.reshape(*self.recorded[:-1], -1)

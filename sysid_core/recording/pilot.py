@@ -13,7 +13,8 @@ from sysid_core.recording.noise import Noise
 
 _SLACK = 0.002  # the share of the fit's own error that the solver may add
 _ROUNDING = 1e-14  # of the recording's energy
-_SETTLED = 0.85  # a new estimate of the noise, over the last, at which reweighing stops
+_MOST_REWEIGHINGS, _SETTLED = 6, 0.5  # a fit has settled once it moves by this share of its error
+_WORK = 6_000_000  # rows × steps for one weighted fit; a longer recording is better conditioned
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,7 @@ class Pilot:
     def freedom(self) -> Floats:
         """The parameters that the recording determines in each bin."""
         determined = self.information / (self.information + self._precision)
+        determined[self.noise.used :] = 0
         return determined * self.source.size / len(determined)
 
     @property
@@ -122,31 +124,47 @@ class Pilot:
         return float(self.freedom @ self.variances)
 
     def reweighed(self, leverage: Floats, used: int, *, once: bool) -> "Pilot":
-        """Fitted again in the noise that its residual shows, until that noise falls no further."""
+        """Fitted again in the noise that its residual shows, until the fit no longer moves."""
         pilot = self
-        for _ in range(4):
+        for _ in range(_MOST_REWEIGHINGS):
             fitted = leverage * (pilot.freedom / pilot.freedom.max()).astype(np.float32) + 1e-20
             modelled, left = power(pilot.spectra)
             if (noise := Noise.of(left + _ROUNDING, modelled, fitted, used, once=once)) is None:
                 break
-            change = np.average(np.log(noise.seen / pilot.noise.seen), weights=pilot.freedom)
-            is_first, pilot = pilot.noise.is_white, pilot._in_noise(noise)
-            if noise.weights.ndim < 2 or (change > np.log(_SETTLED) and not is_first):
+            before, pilot = pilot, pilot._in_noise(noise)
+            change = self.source.energy(pilot.response - before.response)
+            if noise.weights.ndim < 2 or change < _SETTLED * pilot.error:
                 break
         return pilot
 
     def _in_noise(self, noise: Noise) -> "Pilot":
+        weighed = replace(self, noise=noise)
+        right = weighed._pull(self.residual) - self._precision * self.response
+        return replace(weighed, response=self.response + weighed._solved(right))
+
+    def _pull(self, signal: Floats) -> Floats:
+        """AᵀW s, less the constant."""
+        weighed = self.noise.weighed((signal - signal.mean()) / self.unit)
+        return self.source.correlate(weighed - weighed.mean()) / self.unit
+
+    def _solved(self, right: Floats) -> Floats:
         source, ridge = self.source, self._precision
-
-        def pull(signal: Floats) -> Floats:
-            weighed = noise.weighed((signal - signal.mean()) / self.unit)
-            return source.correlate(weighed - weighed.mean()) / self.unit
-
-        step = conjugate_gradients(
-            lambda v: pull(source.convolve(v[0])) + ridge * v,
-            (pull(self.residual) - ridge * self.response)[None],
-            source.spectral_inverse(ridge, 1 / (noise.seen * self.unit**2)),
-            25 * _SLACK * source.size,
-            20,
+        # The preconditioner is far off for the notes that an intruder covers, so stop late.
+        slack = _SLACK if self.noise.weights.ndim == 2 else 25 * _SLACK
+        return conjugate_gradients(
+            lambda v: self._pull(source.convolve(v[0])) + ridge * v,
+            right[None],
+            source.spectral_inverse(ridge, 1 / self.variances),
+            slack * source.size,
+            int(np.clip(_WORK // source.n_rows, 15, 100)),
         )[0]
-        return replace(self, response=self.response + step, noise=noise)
+
+    def hidden_error(self) -> float:
+        """What `error` misses in noise that varies: a note that is played only under an intruder is
+        far less certain than its bin. Found by fitting made-up noise of the same outline."""
+        if self.noise.weights.ndim < 2:
+            return 0.0
+        white = np.random.default_rng(0).standard_normal(self.source.n_rows)
+        drawn = replace(self.noise, weights=np.sqrt(self.noise.weights)).weighed(white)
+        mistake = self._solved(self.source.correlate(drawn) / self.unit)
+        return max(float(self.source.energy(mistake)) - self.error, 0.0)

@@ -16,6 +16,8 @@ from sysid_core.recording.sighting import Sighting
 from sysid_core.recording.source import Source
 from sysid_core.recording.timing import Timing
 
+_EDGE_SHARE = 0.12  # a response's length over the recording's, up to which edges start as silent
+
 
 def prepare(
     model: Model | None, x: Floats, y: Floats, timing: Timing, choices: Choices
@@ -53,13 +55,17 @@ def _drift_holds_up(seen: Sighting, found: Examination) -> bool:
 def _examined(seen: Sighting, y: Floats, can_drift: bool) -> Examination:
     """Only a response that can be seen is evidence on the edges and the drift."""
     source, heard, choices, window = seen.look.source, seen.look.heard, seen.choices, seen.least
-    edges = EDGES[choices.edges or "full"]
-    if is_open := not (choices.edges or source.is_lone_sweep):  # a sweep needs all its rows
+    is_clear, is_once = seen.peak is not None, len(seen.timing.playings) == 1
+    edges, likely = EDGES[choices.edges or "full"], seen.likely
+    is_open = not (choices.edges or source.is_lone_sweep)  # a sweep needs all its rows
+    # A wrong guess of silence shows in the fit, unless the edges are much of the recording.
+    if is_open and not (
+        is_clear and _EDGE_SHARE * min(source.x.shape[1], heard.shape[1]) > likely.taps
+    ):
         edges = edges_by_length(source.x.shape[1], heard.shape[1], window)
     clippings = [Clipping.of(one, choices.clip) for one in y]
     found = Examination(seen.timing, source, y, clippings, heard, window, edges)
     if not found.holds(window):
         return found
-    is_clear, is_once = seen.peak is not None, len(seen.timing.playings) == 1
     leeway = Leeway(seen.most, is_clear and is_open, is_clear and can_drift and is_once)
-    return settled(found, seen.likely, leeway)
+    return settled(found, likely, leeway)

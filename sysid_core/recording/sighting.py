@@ -7,7 +7,7 @@ import numpy as np
 from sysid_core.arrays import Floats
 from sysid_core.recording.arrival import Look
 from sysid_core.recording.choices import Choices
-from sysid_core.recording.extent import extended
+from sysid_core.recording.extent import MARGIN, extended
 from sysid_core.recording.rows import Window
 from sysid_core.recording.source import LONGEST_SECONDS, Source
 from sysid_core.recording.timing import Timing
@@ -100,7 +100,10 @@ class Sighting:
             return least
         # An echo that comes after a silence shows only as a clear lag.
         echoes = clear[clear < min(most.stop, self.peak + self._samples(_ECHO_SECONDS))]
-        start = Window(least.first, max(least.stop, int(echoes.max()) + 1))
+        last = max(least.stop, int(echoes.max()) + 1)
+        start = Window(
+            least.first, last + max(int(MARGIN * (last - least.first)), self.look.source.hop)
+        )
         reaches = [
             extended(start, most, y, self.look.source, range(len(y))) for y in self.look.heard
         ]

@@ -28,7 +28,7 @@ class Source:
         self.x, self.fs = x, fs
         self.hop = hop_for(_HOP_SECONDS, fs, min(x.shape[1], heard))
         self._scaled = single_precision(x)
-        self._filters: dict[int, Spectra] = {}
+        self._filters: dict[int, tuple[Spectra, Floats]] = {}
 
     @functools.cached_property
     def energy(self) -> Floats:
@@ -74,35 +74,40 @@ class Source:
         widths = flat.sum(axis=1) ** 2 / (np.vecdot(flat, flat) + 1e-30)
         return self.is_lone_sweep or bool(np.median(widths) < _NARROW * self.hop)
 
-    def _whitened(self, least: int) -> Spectra:
-        """The conjugate spectra, over the root of the energy around each frequency, from a
-        transform of at least `least` samples."""
-        for length, spectra in self._filters.items():
+    def _whitened(self, least: int) -> tuple[Spectra, Floats]:
+        """From a transform of at least `least` samples: the conjugate spectra over the root of the
+        energy around each frequency, and that root."""
+        for length, known in self._filters.items():
             if least <= length <= 1.5 * least:
-                return spectra
+                return known
         length = 2 * next_fast_len(int(0.53 * least) + 1, real=True)
         spectra = rfft(self._scaled, length).conj()
         energy, width = power(spectra), max(2, min(_SMOOTHING, length // 256))
         around = np.add.reduceat(energy, np.arange(0, energy.shape[1], width), axis=1) / width
         around = np.repeat(around + 1e-6 * around.mean(), width, axis=1)[:, : energy.shape[1]]
         # A lone sweep's own spectrum is smooth, and its ripple would look like faint echoes.
-        spectra /= np.sqrt(energy + 0.1 * around if self.is_lone_sweep else around)
-        self._filters[length] = spectra
-        return spectra
+        roots = np.sqrt(energy + 0.01 * around if self.is_lone_sweep else around)
+        self._filters[length] = spectra / roots, roots
+        return self._filters[length]
 
     @functools.cached_property
     def period(self) -> float:
         """The lag at which the source resembles itself; no longer response can be told apart."""
         samples = self.x.shape[1]
         longest = min(samples, round(2 * LONGEST_SECONDS * self.fs))
-        likeness = np.abs(irfft(power(self._whitened(samples + longest)).sum(axis=0))[:longest])
+        likeness = np.abs(irfft(power(self._whitened(samples + longest)[0]).sum(axis=0))[:longest])
         alike = np.flatnonzero(likeness[_SHORTEST_PERIOD:] > _PERIODIC * likeness[0])
         return int(alike[0]) + _SHORTEST_PERIOD if len(alike) else np.inf
 
-    def correlated(self, y: Floats, lags: Ints) -> Floats:
+    def correlated(self, y: Floats, lags: Ints, *, flat: bool = False) -> Floats:
         """y (samples,) with the whitened source: a rough response at these lags, in which white
-        noise keeps its power. Shape (loudspeakers, *lags.shape)."""
-        samples = self.x.shape[1]
-        spectra = self._whitened(max(samples + max(lags.max(), 0), len(y) - min(lags.min(), 0)) + 1)
-        spectrum = rfft(y.astype(np.float32, copy=False), 2 * spectra.shape[1] - 2)
-        return irfft(spectrum * spectra).take(lags, axis=-1, mode="wrap")
+        noise keeps its power. Shape (loudspeakers, *lags.shape).
+
+        `flat` makes it a regularised spectral division, which the source's colour does not smear.
+        """
+        reach = max(self.x.shape[1] + max(lags.max(), 0), len(y) - min(lags.min(), 0)) + 1
+        spectra, roots = self._whitened(reach)
+        cross = rfft(y.astype(np.float32, copy=False), 2 * spectra.shape[1] - 2) * spectra
+        if flat:
+            cross *= np.sqrt(np.mean(roots**2)) / roots
+        return irfft(cross).take(lags, axis=-1, mode="wrap")

@@ -9,15 +9,13 @@ from scipy.fft import irfft, next_fast_len, rfft
 from sysid_core.arrays import Floats, onto_bins
 from sysid_core.recording.frames import excerpt
 
-# Of the source's amplitude, kept above the common band: least squares then finds nothing there,
-# where it would otherwise be free to find anything.
+# Of a signal's amplitude, kept above the common band: least squares then finds the little that is
+# there, where it would otherwise be free to find anything.
 _LEAK = 1e-3
 _GUARD = 4096  # samples of silence, in which a sharp filter's ringing dies down
 
 
-def retimed(
-    signals: Floats, ratio: float = 1, delay: float = 0, band: float = 0.5, leak: float = 0
-) -> Floats:
+def retimed(signals: Floats, ratio: float = 1, delay: float = 0, band: float = 0.5) -> Floats:
     """(..., samples), `delay` samples later, cut above `band` cycles a sample, at `ratio` times
     the rate.
 
@@ -32,7 +30,8 @@ def retimed(
     )
     mean = signals.mean(axis=-1, keepdims=True)  # as a step at each end, it would ring
     spectra = rfft(signals - mean, length)
-    spectra[..., int(min(band, ratio / 2) * length) + 1 :] *= leak
+    spectra[..., int(band * length) + 1 :] *= _LEAK
+    spectra[..., int(ratio / 2 * length) + 1 :] = 0
     if delay:
         spectra *= np.exp(-2j * np.pi * delay / length * np.arange(spectra.shape[-1]))
     if ratio == 1:
@@ -71,10 +70,10 @@ class Timing:
         """Microphone samples in a working sample."""
         return self.microphone_fs * (1 + self.drift) / self.fs
 
-    def played(self, x: Floats) -> Floats:
+    def played(self, x: Floats, *, whole_band: bool = False) -> Floats:
         """The source (loudspeakers, samples) on the working clock, with its repeats."""
-        leak = _LEAK * (self.fs <= self.source_fs)
-        x = retimed(x, self.fs / self.source_fs, 0, self.bandwidth / self.source_fs, leak)
+        band = 0.5 if whole_band else self.bandwidth / self.source_fs
+        x = retimed(x, self.fs / self.source_fs, 0, band)
         if len(self.playings) == 1:
             return x
         whole = np.zeros((len(x), x.shape[1] + round(self.playings[-1][0])))
@@ -90,5 +89,7 @@ class Timing:
 
     def as_recorded(self, modelled: Floats, lag: int, samples: int) -> Floats:
         """`heard` undone, for signals whose first sample lies at `lag` on the working clock."""
-        placed = excerpt(modelled, -lag, int(samples / self._step) + _GUARD)
-        return excerpt(retimed(placed, self._step, self.delay), 0, samples)
+        ahead = int(np.ceil(_GUARD * self._step))  # so that a cut at the start does not ring
+        placed = excerpt(modelled, -lag - _GUARD, int(samples / self._step) + 2 * _GUARD)
+        delay = self.delay + ahead / self._step - _GUARD
+        return excerpt(retimed(placed, self._step, delay, self.bandwidth / self.fs), ahead, samples)

@@ -60,13 +60,12 @@ def _explained(played: Spectra, signal: Floats) -> Floats:
         for count in (count for count in _PARTS if len(spectra) >= 4 * count):
             changes, loudness = _regressions(*cells, count)
             terms = (_agreement(changes) * loudness).astype(float)
-            scatter = np.linalg.norm(
-                np.add.reduceat(terms, np.arange(0, terms.shape[1], 2), axis=1)
-            )
-            total = terms.sum()
-            share[:2] = np.maximum(
-                share[:2], total * (total > np.array([_SURE, _SUSPECTED]) * scatter)
-            )
+            pooled = np.add.reduceat(terms, np.arange(0, terms.shape[1], 2), axis=1)
+            # Chance makes a term negative as often as positive. The root keeps a few loud bins from
+            # hiding what many show.
+            evidence = np.sum(np.sign(pooled) * np.sqrt(np.abs(pooled)))
+            limits = np.array([_SURE, _SUSPECTED]) * np.sqrt(np.abs(pooled).sum())
+            share[:2] = np.maximum(share[:2], terms.sum() * (evidence > limits))
             if count == 8:
                 steps = _agreement(np.diff(changes, axis=0)) * np.minimum(
                     loudness[1:], loudness[:-1]
