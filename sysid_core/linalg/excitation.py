@@ -133,7 +133,7 @@ class Excitation(Operator):
                 seen = np.clip(ramp + 1 - rows / self.taps, 0, 1)[
                     : x.shape[1]
                 ]  # by this share of taps
-                end[:, : self.taps] *= np.sin(np.pi / 2 * seen) ** 2
+                end[:, : self.taps] *= np.sin(np.pi / 2 * seen)
             return self._transformed(Excitation(x, self.taps).lags * window)
 
         return self.derived("spectra", compute)

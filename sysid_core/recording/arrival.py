@@ -59,7 +59,8 @@ class Look:
         """
         if not len(lags):
             return None
-        if np.abs(lags - lags[0]).max() > _EARLIEST_SECONDS * self.source.fs:
+        is_spread = np.abs(lags - lags[0]).max() > _EARLIEST_SECONDS * self.source.fs
+        if is_spread and (self.source.is_swept or np.isfinite(self.source.period)):
             best = _BLOCK * max(np.unique(lags // _BLOCK).tolist(), key=self._strengths.__getitem__)
             lags = lags[np.abs(lags - best) < 2 * _BLOCK + _EARLIEST_SECONDS * self.source.fs]
         return int(lags[0])

@@ -7,8 +7,8 @@ import numpy as np
 from sysid_core.arrays import Floats, onto_bins
 from sysid_core.recording.examination import Examination
 from sysid_core.recording.frames import power, smoothed
-from sysid_core.recording.prepared import Prepared
 from sysid_core.recording.pilot import Pilot
+from sysid_core.recording.prepared import Prepared
 
 _FOLLOWS = 5  # its loudest tiles are the first that a fit takes up
 _FEW = 30  # parameters

@@ -1,10 +1,15 @@
 """Short-time spectra, scaled so that a cell of white noise has the noise's variance."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import irfft, rfft
 
 from sysid_core.arrays import Floats, Spectra
+from sysid_core.parallel import batches, thread_map
+
+_PIECE = 2**17  # samples that are transformed at once, to stay in the cache
 
 
 def hop_for(seconds: float, fs: float, samples: int) -> int:
@@ -22,15 +27,31 @@ def spectra_of(signals: Floats, hop: int) -> Spectra:
     padded = np.zeros((*signals.shape[:-1], (-(-samples // hop) + 2) * hop), signals.dtype)
     padded[..., hop : hop + samples] = signals
     frames = sliding_window_view(padded, 2 * hop, axis=-1)[..., ::hop, :]
-    return rfft(frames * (_window(hop, signals) / hop**0.5))
+    window = _window(hop, signals) / hop**0.5
+    spectra = np.empty((*frames.shape[:-1], hop + 1), np.result_type(signals, np.complex64))
+
+    def transform(some: slice) -> None:
+        spectra[..., some, :] = rfft(frames[..., some, :] * window)
+
+    _in_pieces(transform, frames.shape[-2], hop)
+    return spectra
+
+
+def _in_pieces(work: Callable[[slice], None], frames: int, hop: int) -> None:
+    list(thread_map(work, batches(frames, max(_PIECE // hop, 1)), uses_blas=False))
 
 
 def signals_of(spectra: Spectra, samples: int) -> Floats:
     """The inverse of `spectra_of`, and its transpose: the sine window makes a tight frame."""
     hop = spectra.shape[-1] - 1
-    frames = irfft(spectra)
-    frames *= _window(hop, spectra) * hop**0.5
-    blocks = frames[..., :-1, hop:] + frames[..., 1:, :hop]
+    window = _window(hop, spectra) * hop**0.5
+    blocks = np.empty((*spectra.shape[:-2], spectra.shape[-2] - 1, hop), window.dtype)
+
+    def transform(some: slice) -> None:
+        frames = irfft(spectra[..., some.start : some.stop + 1, :]) * window
+        np.add(frames[..., :-1, hop:], frames[..., 1:, :hop], out=blocks[..., some, :])
+
+    _in_pieces(transform, blocks.shape[-2], hop)
     return blocks.reshape(*spectra.shape[:-2], -1)[..., :samples]
 
 
