@@ -48,6 +48,7 @@ class Contents:
     positions: Floats | None = None
     clusters: np.ndarray | None = None
     origin: Floats | tuple[float, float, float] = (0.0, 0.0, 0.0)
+    notes: tuple[str, ...] = ()  # plain sentences on what the reader did
 
 
 def one_channel(
