@@ -14,15 +14,14 @@ from natsort import natsorted, ns
 from sysid_core.arrays import Floats, Ints
 from sysid_core.files import audio
 from sysid_core.files.access import File, FileError, Readable, checked_zip
+from sysid_core.files.containers import CONTAINERS, read_containers
 from sysid_core.files.contents import Contents, Hints
-from sysid_core.files.numeric import read_numeric
 from sysid_core.files.positions import PositionTable, read_positions
 from sysid_core.models.training import TrainingSet
 
 if TYPE_CHECKING:
     from sysid_core.files.survey import Progress, Survey
 
-_CONTAINERS = {".sofa", ".mat", ".npy", ".npz"}
 _TABLES = {".csv", ".tsv", ".txt"}
 
 
@@ -47,9 +46,9 @@ def read_training(
     if source_channel is not None:
         raise ValueError("--source-channel needs --source, the file that was played.")
     told = Hints(**hints)
-    with _listed(inputs, positions, _CONTAINERS | audio.SUFFIXES) as (files, table):
-        is_audio = not any(file.suffix in _CONTAINERS for file in files)
-        found = audio.read_audio_set(files, told) if is_audio else _joined(files, told)
+    with _listed(inputs, positions, CONTAINERS | audio.SUFFIXES) as (files, table):
+        is_audio = not any(file.suffix in CONTAINERS for file in files)
+        found = audio.read_audio_set(files, told) if is_audio else read_containers(files, told)
     found = replace(found, responses=found.responses[..., : told.taps])
     if table:
         count = len(found.responses)
@@ -157,48 +156,16 @@ def _expanded(source: Readable, suffixes: set[str], archives: contextlib.ExitSta
     ]
     usable = [one for one in shown if one.suffix in suffixes]
     if not usable:
-        others = ", SOFA, MAT, NPY or NPZ" if suffixes & _CONTAINERS else ""
+        others = ", SOFA, MAT, NPY or NPZ" if suffixes & CONTAINERS else ""
         raise file.error(f"holds no audio{others} file.")
     depth = min(len(one.path.parts) for one in usable)
     top = [one for one in usable if len(one.path.parts) == depth]
     if all(one.suffix in audio.SUFFIXES for one in top):
         top = [one for one in usable if one.suffix in audio.SUFFIXES]
     elif len(top) > 1:
-        names = sorted(one.path.name for one in top if one.suffix in _CONTAINERS)
+        names = sorted(one.path.name for one in top if one.suffix in CONTAINERS)
         raise file.error(
             f"holds {len(top)} files that may be different sets, such as {names[0]}. "
             "Name the ones to read."
         )
     return top + [one for one in shown if one.path.name.lower() == "positions.csv"]
-
-
-def _joined(files: list[File], hints: Hints) -> Contents:
-    from sysid_core.files.sofa import read_sofa  # h5py is slow to import
-
-    parts: list[Contents] = []
-    for file in files:
-        if file.suffix not in _CONTAINERS:
-            raise file.error("cannot be joined with SOFA, MAT, NPY or NPZ files.")
-        parts.append(part := (read_sofa if file.suffix == ".sofa" else read_numeric)(file, hints))
-        first = parts[0]
-        if (part.fs, part.responses[..., : hints.taps].shape[1:]) != (
-            first.fs,
-            first.responses[..., : hints.taps].shape[1:],
-        ):
-            raise file.error(f"differs from {files[0].name} in its sample rate, channels or taps.")
-        file.check_size([sum(one.responses.size for one in parts)])
-    if len(parts) == 1:
-        return parts[0]
-
-    def joined(arrays: list[Any]) -> Any:
-        return None if any(array is None for array in arrays) else np.concatenate(arrays)
-
-    # Each file's labels are its own: cluster 1 of two files is two clusters.
-    labels = [
-        None if p.clusters is None else [f"{i}:{c}" for c in p.clusters]
-        for i, p in enumerate(parts)
-    ]
-    responses = joined([part.responses[..., : hints.taps] for part in parts])
-    return Contents(
-        responses, first.fs, joined([p.positions for p in parts]), joined(labels), first.origin
-    )
