@@ -125,18 +125,25 @@ class Excitation(Operator):
         def compute() -> Spectra:
             lag = np.abs(np.arange(1 - self.taps, self.taps)) / self.taps
             window = np.where(lag < 0.5, 1 - 6 * lag**2 * (1 - lag), 2 * (1 - lag) ** 3)
-            if self.is_toeplitz or self.n_rows < 2 * self.taps:
-                return self._transformed(self.lags * window)
-            x, ramp = self.x.copy(), np.arange(self.taps) / self.taps
-            missed = self.start, x.shape[1] + self.taps - 1 - self.stop
-            for end, rows in zip((x, x[:, ::-1]), missed, strict=True):
-                seen = np.clip(ramp + 1 - rows / self.taps, 0, 1)[
-                    : x.shape[1]
-                ]  # by this share of taps
-                end[:, : self.taps] *= np.sin(np.pi / 2 * seen)
-            return self._transformed(Excitation(x, self.taps).lags * window)
+            return self._transformed(self._faded_lags() * window)
 
         return self.derived("spectra", compute)
+
+    def _faded_lags(self) -> Floats:
+        """Each end of x is weighed by the share of the taps that see it."""
+        taps, samples, lags = self.taps, self.x.shape[1], self.lags
+        if min(self.n_rows, samples) < 2 * taps:
+            return lags
+        for step, rows in ((1, self.start), (-1, samples + taps - 1 - self.stop)):
+            if rows:
+                end = self.x[:, ::step][:, : 2 * taps]
+                seen = np.clip((np.arange(2 * taps) + taps - rows) / taps, 0, 1)
+                both = rfft(
+                    np.array([end * np.sin(np.pi / 2 * seen), end])[..., ::step], 2 * self._short
+                )
+                faded, whole = both.conj()[:, :, None] * both[:, None]
+                lags = lags + irfft(faded - whole)[..., np.arange(1 - taps, taps)]
+        return lags
 
     def _transformed(self, lags: Floats) -> Spectra:
         circular = np.zeros((self.channels, self.channels, self._short))

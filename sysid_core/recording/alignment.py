@@ -4,7 +4,7 @@ import numpy as np
 
 from sysid_core.arrays import Floats, onto_bins
 from sysid_core.linalg.tiles import tiles_of
-from sysid_core.models.anchors import anchors_of, nearest_responses
+from sysid_core.models.anchors import anchors_of
 from sysid_core.models.model import Model
 from sysid_core.recording.examination import Examination
 from sysid_core.recording.frames import excerpt, smoothed
@@ -12,10 +12,11 @@ from sysid_core.recording.rows import Window
 from sysid_core.recording.timing import filtered, retimed
 
 _FEW, _MANY = 3, 24  # neighbours: many match more closely, but may also mimic a delay
+_EACH = 8  # of them from one cluster
 _STEPS, _LINEAR = 6, 0.003  # samples, up to which one of Gauss-Newton's steps is exact
 # Of a model's misfit, what may look like a delay. More is allowed for where the files line up to
 # the sample, since they then most likely share a clock.
-_LIKE_A_DELAY = (0.01, 0.15)
+_LIKE_A_DELAY = (0.01, 0.5)
 _DEVIATIONS = 3  # by which a lag must differ from a whole number
 _EVIDENCE = 30  # noise variances, below which a response tells nothing about its match
 _GOOD = 0.2  # of the response: with no more than this missed at lag 0, no other is searched for
@@ -87,7 +88,9 @@ class _Fitted:
 
     def _nearest(self, lag: float) -> Floats:
         if lag not in self._nearest_at:
-            rows = nearest_responses(self._model, self._at(self._faded, lag), _MANY)
+            anchors = anchors_of(self._model)
+            ranked = anchors.ranked(self._at(self._faded, lag), _MANY)[0]
+            rows = np.concatenate([anchors.members[index][:_EACH] for index in ranked])[:_MANY]
             self._nearest_at[lag] = self._model.training.rows(rows)
         return self._nearest_at[lag]
 
