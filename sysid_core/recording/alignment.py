@@ -9,7 +9,7 @@ from sysid_core.models.model import Model
 from sysid_core.recording.examination import Examination
 from sysid_core.recording.frames import excerpt, smoothed
 from sysid_core.recording.rows import Window
-from sysid_core.recording.timing import filtered, retimed
+from sysid_core.recording.timing import retimed
 
 _FEW, _MANY = 3, 24  # neighbours: many match more closely, but may also mimic a delay
 _EACH = 8  # of them from one cluster
@@ -35,13 +35,10 @@ def trained_lag(model: Model, found: Examination, peak: int) -> float:
         "arrivals", lambda: np.unique(np.abs(anchors_of(model).directions).argmax(axis=1) % taps)
     )
     here = fitted.missed(0)
-    if here < _GOOD:
-        lag, deviation = fitted.refined(0, _MANY)
-    else:
-        start = fitted.likeliest_lag(arrivals)
-        lag, deviation = min(
-            (fitted.refined(start, n) for n in (_FEW, _MANY)), key=lambda one: one[1]
-        )
+    start = 0 if here < _GOOD else fitted.likeliest_lag(arrivals)
+    lag, deviation = fitted.refined(start, _MANY)
+    if round(lag) and (closer := fitted.refined(start, _FEW))[1] < deviation:
+        lag, deviation = closer
     if abs(lag - round(lag)) < _DEVIATIONS * deviation:
         lag = round(lag)
     if not round(lag) or not 0 <= peak < taps or fitted.missed(lag) < here / 2:
@@ -64,10 +61,9 @@ class _Fitted:
         variances = np.concatenate([pilot.tap_variances for pilot in found.pilots]) / found.spare
         noise = np.array([onto_bins(one, 2 * tiles.hop + 1)[1::2] for one in variances])[:, None]
         self._noise = np.broadcast_to(noise, tiles.shape).ravel()
-        # Where the source was weak, the fit is mostly noise.
-        level = found.signal / (found.rows.source.trace * len(responses))
-        pairs = zip(self._responses, variances, strict=True)
-        self._faded = np.array([filtered(one, level / (level + v)) for one, v in pairs])
+        # Where the source was weak the fits are mostly noise, which this leaves out.
+        rough = found.weighted.rough_response(found.weighted.noise_variance)
+        self._faded = rough.reshape(self._responses.shape)
 
     def _at(self, responses: Floats, lag: float) -> Floats:
         whole = round(lag)
@@ -121,6 +117,7 @@ class _Fitted:
         """
         equations, window = self._found.weighted, self._found.window
         source, noise = equations.source, equations.noise_variance
+        chance = source.size * np.mean([pilot.determined**2 for pilot in self._found.pilots])
         for step in range(_STEPS):
             if step < 2:
                 nearest = self._nearest(lag)[:count].reshape(-1, source.channels, self.taps)
@@ -134,7 +131,7 @@ class _Fitted:
             gram, right = basis @ images.T, basis @ equations.b
             amounts = _solved(gram, right)
             # A misfit that the noise hides may still be there.
-            misfit = float(source.energy(equations.guess - amounts @ basis)) - noise * source.size
+            misfit = float(source.energy(equations.guess - amounts @ basis)) - noise * chance
             misfit = max(misfit, 0.0) + noise * np.sqrt(source.size)
             share = _LIKE_A_DELAY[not round(lag)]
             variance = (noise + share * misfit) * _solved(gram, np.eye(len(gram))[0])[0]

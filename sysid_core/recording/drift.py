@@ -1,10 +1,10 @@
 """Clock drift: a delay that grows in step with time, alike for the whole response."""
 
 import numpy as np
-from numba import njit
 from scipy.fft import fft, next_fast_len
 
 from sysid_core.arrays import Floats
+from sysid_core.compiled import compiled
 from sysid_core.recording.arrival import Look
 from sysid_core.recording.frames import excerpt, hop_for, power, spectra_of
 from sysid_core.recording.pilot import Pilot
@@ -47,7 +47,7 @@ def searched_drift(look: Look, peak: int) -> float:
     return float(steps[best] + between) / (length * hop)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _along_lines(turning: Floats, slopes: Floats) -> Floats:
     """Σ turning[f, −slope f] over bins f for each slope, interpolated and wrapped around."""
     sums, length = np.zeros(len(slopes)), turning.shape[1]

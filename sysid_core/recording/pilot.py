@@ -106,12 +106,20 @@ class Pilot:
         inverse = np.linalg.inv(spectra).diagonal(axis1=1, axis2=2).real.T
         return np.array([onto_bins(one, len(self.variances)) for one in inverse]) * self.variances
 
+    @functools.cached_property
+    def determined(self) -> Floats:
+        """How far the recording, not the ridge, fixes each mix of loudspeakers in each bin."""
+        powers = np.maximum(np.linalg.eigvalsh(self.source.spectra.T), 0).T
+        information = (
+            np.array([onto_bins(one, len(self.variances)) for one in powers]) / self.variances
+        )
+        information[:, self.noise.used :] = 0
+        return information / (information + self._precision)
+
     @property
     def freedom(self) -> Floats:
         """The parameters that the recording determines in each bin."""
-        determined = self.information / (self.information + self._precision)
-        determined[self.noise.used :] = 0
-        return determined * self.source.size / len(determined)
+        return self.determined.sum(axis=0) * (self.source.size / self.determined.size)
 
     @property
     def variances(self) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid_core.acoustics.simulator import MOST_TAPS
-from sysid_core.arrays import Floats, finite_floats, whole_number
+from sysid_core.arrays import Floats, finite_samples, whole_number
 from sysid_core.models.model import Model
 from sysid_core.models.training import MOST_LOUDSPEAKERS, MOST_MICROPHONES
 
@@ -28,7 +28,7 @@ def checked_signals(x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def _channels(values: ArrayLike, name: str, kind: str, most: int) -> Floats:
-    signals = np.atleast_2d(finite_floats(values, name))
+    signals = np.atleast_2d(finite_samples(values, name))
     if signals.ndim != 2 or len(signals) > most or not signals.size:
         raise ValueError(
             f"{name} has shape {np.shape(values)}; it must be (samples,) or ({kind}, samples), "
