@@ -3,6 +3,7 @@
 import math
 
 import h5py
+import numpy as np
 
 from sysid_core.files.access import File
 
@@ -13,8 +14,7 @@ def datasets(file: File, root: h5py.File) -> dict[str, h5py.Dataset]:
 
     def visit(name: str, item: object) -> None:
         if isinstance(item, h5py.Dataset) and item.dtype.kind in "iuf" and item.shape is not None:
-            if item.external or item.is_virtual:
-                raise file.error(f"keeps {name} in another file, which is not read.")
+            check_inside(file, item)
             found[name] = item
 
     root.visititems(visit)
@@ -22,6 +22,15 @@ def datasets(file: File, root: h5py.File) -> dict[str, h5py.Dataset]:
     return found
 
 
+def check_inside(file: File, item: h5py.Dataset) -> None:
+    if item.external or item.is_virtual:
+        raise file.error(f"keeps {item.name.lstrip('/')} in another file, which is not read.")
+
+
 def attribute(item: h5py.HLObject, name: str) -> str:
     value = item.attrs.get(name, "")
+    if isinstance(value, h5py.Empty):  # netCDF's empty text
+        return ""
+    if isinstance(value, np.ndarray) and value.size == 1:  # netCDF's variable-length text
+        value = value.item()
     return (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).lower()

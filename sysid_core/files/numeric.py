@@ -1,168 +1,160 @@
-"""MAT, NPY and NPZ files: named arrays, among which the responses must be found."""
+"""MAT, NPY and NPZ files: named arrays, among which responses or a signal must be found."""
 
-import struct
-import zlib
-from collections.abc import Iterator
-from typing import IO, Any
+from dataclasses import replace
 
 import numpy as np
 
 from sysid_core.arrays import Floats
 from sysid_core.files.access import File
-from sysid_core.files.contents import (
-    Contents,
-    Hints,
-    check_finite,
-    chosen_channels,
-    chosen_microphones,
-)
+from sysid_core.files.array_axes import arranged, check_stated_layout, flattened, time_axis
+from sysid_core.files.contents import Contents, Hints, check_finite
 from sysid_core.files.model_file import model_contents
-from sysid_core.files.npy import read_npy, read_npz
-from sysid_core.models.training import MOST_LOUDSPEAKERS, MOST_MICROPHONES
+from sysid_core.files.variables import (
+    RATE_NAMES,
+    Variables,
+    beside,
+    listing,
+    read_variables,
+    role,
+    signed,
+    stated_rates,
+    usable,
+)
+from sysid_core.models.training import MOST_MICROPHONES
 
-_RATE_NAMES = {"fs", "sr", "rate", "samplerate", "samplingrate", "samplingfrequency"}
-_COMPRESSED = 15  # MAT v5's tag for a zlib stream
-
-
-def _read_mat(file: File, stream: IO[bytes]) -> dict[str, np.ndarray]:
-    from scipy.io import loadmat, matlab
-
-    if matlab.matfile_version(stream)[0] == 2:
-        import h5py
-
-        from sysid_core.files.hdf5 import attribute, datasets
-
-        with h5py.File(stream) as root:  # MATLAB stores arrays transposed
-            return {
-                name.replace("/", "."): one[()].T
-                for name, one in datasets(file, root).items()
-                if not name.startswith("#") and attribute(one, "MATLAB_class") != "char"
-            }
-    file.check_size([sum(_unpacked_sizes(stream)) // 8])
-    stream.seek(0)
-    return dict(_flattened(loadmat(stream, simplify_cells=True), ""))
+_COMPANIONS = {"positions", "clusters", "origin", *RATE_NAMES}
+_FEWEST_FRAMES = 16  # shorter arrays are settings, such as a position
+_NOT_SIGNALS = {"t", "time", "times", *_COMPANIONS}
 
 
-def _unpacked_sizes(stream: IO[bytes]) -> Iterator[int]:
-    """The bytes of each MAT v5 variable, from its first tag; SciPy tells only outer shapes."""
-    stream.seek(126)
-    if (order := {b"IM": "<II", b"MI": ">II"}.get(stream.read(2))) is None:
-        return
-    while len(tag := stream.read(8)) == 8:
-        (kind, size), start = struct.unpack(order, tag), stream.tell()
-        if kind == _COMPRESSED:
-            tag = zlib.decompressobj().decompress(stream.read(4096), 8)
-        yield struct.unpack(order, tag)[1]
-        stream.seek(start + size)
-
-
-def _flattened(value: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
-    """Arrays inside structs, named as in MATLAB; those of a cell or struct array are stacked."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from _flattened(inner, f"{name}.{key}".lstrip("."))
-    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype == object):
-        parts = [dict(_flattened(inner, name)) for inner in value]
-        for key in parts[0] if parts else ():
-            if all(key in part and part[key].shape == parts[0][key].shape for part in parts):
-                yield key, np.stack([part[key] for part in parts])
-    elif isinstance(value, np.ndarray | int | float):
-        yield name, np.asarray(value)
-
-
-def read_numeric(file: File, hints: Hints) -> Contents:
-    with file.reading(file.suffix[1:].upper()) as stream:
-        if file.suffix == ".npy":
-            arrays = {"": read_npy(file, stream)}
-        else:
-            arrays = (read_npz if file.suffix == ".npz" else _read_mat)(file, stream)
-    if "format_version" in arrays:
-        return model_contents(file, arrays, hints)
-    by_role = {name.rsplit(".", 1)[-1].lower(): array for name, array in arrays.items()}
-    positions, clusters = by_role.get("positions"), by_role.get("clusters")
-    name = _variable(file, {n: a for n, a in arrays.items() if a is not positions}, hints)
-    responses = _responses(file, arrays[name], positions, hints)
-    if positions is not None and positions.shape != (len(responses), 3):
-        positions = positions.T
-    origin = by_role["origin"].ravel() if np.size(by_role.get("origin", 0)) == 3 else np.zeros(3)
-    labels = None if clusters is None else clusters.ravel()
-    return Contents(responses, hints.fs or _rate(file, arrays), positions, labels, origin)
-
-
-def _responses(file: File, stored: np.ndarray, positions: Floats | None, hints: Hints) -> Floats:
-    """The stored array as (n, microphones, loudspeakers, taps)."""
-    has_channels = hints.microphones or hints.loudspeakers or hints.channel is not None
-    # With all four axes, one of length 1 tells microphones from loudspeakers.
-    is_whole = has_channels and stored.ndim == 4 and len(stored) > 1
-    array = np.asarray(stored if is_whole else stored.squeeze(), float)
-    check_finite(file, array)
-    array = np.moveaxis(array, _time_axis(file, array, hints), -1)
-    if array.ndim == 4 and has_channels:
-        return chosen_microphones(file, array, hints)
-    if array.ndim == 3 and (has_channels or min(array.shape[:2]) <= MOST_LOUDSPEAKERS):
-        swap = not hints.loudspeakers and _receivers_first(array, positions)
-        return chosen_channels(file, array.swapaxes(0, 1) if swap else array, hints)
-    if array.ndim > 4 and hints.microphones:
-        raise file.error(
-            f"has shape {stored.shape}; --microphones needs (n, microphones, taps) or "
-            "(n, microphones, loudspeakers, taps)."
-        )
-    return array.reshape(-1, 1, 1, array.shape[-1])  # a list or a grid of positions
-
-
-def _receivers_first(array: Floats, positions: Floats | None) -> bool:
-    """Whether three axes are (receivers, n, taps), as the positions or else the lengths suggest."""
-    first, second, _ = array.shape
-    if positions is not None and positions.shape in ((first, 3), (second, 3)):
-        return len(positions) != first
-    return first < second and (first <= MOST_LOUDSPEAKERS or second > MOST_MICROPHONES)
-
-
-def _variable(file: File, arrays: dict[str, np.ndarray], hints: Hints) -> str:
-    matrices = {n: a for n, a in arrays.items() if a.dtype.kind in "iuf" and a.squeeze().ndim >= 2}
-    likely = [name for name, a in matrices.items() if sorted(a.shape)[-2] > 3] or list(matrices)
-    if hints.variable in matrices:
-        return hints.variable
-    if hints.variable is None and len(likely) == 1:
-        return likely[0]
-    shown = matrices or arrays
-    found = ", ".join(
-        f"{name} {array.dtype} {array.shape}".strip() for name, array in shown.items()
-    )
-    if not matrices:
-        raise file.error(f"holds no real matrix of responses; found {found or 'nothing'}.")
-    raise file.error(f"holds {found}. Choose the responses with --variable NAME.")
-
-
-def _time_axis(file: File, array: Floats, hints: Hints) -> int:
-    """Responses decay with time, whereas their energy is about even from one to the next."""
-    if hints.time_axis is not None:
-        if not -array.ndim <= hints.time_axis < array.ndim:
-            raise file.error(f"has shape {array.shape}, with no axis {hints.time_axis}.")
-        return hints.time_axis
-    axes = range(array.ndim)
-    energies = [np.einsum(array, axes, array, axes, [axis]) for axis in axes]
-    unevenness = np.array([np.mean(one**2) / (np.mean(one) ** 2 or 1) for one in energies])
-    *_, second, first = np.argsort(unevenness)
-    # NumPy's own convention stands unless the data plainly contradict it.
-    if file.suffix != ".mat" and unevenness[-1] * 1.5 >= unevenness[first]:
-        return -1
-    if unevenness[first] > 2 * unevenness[second] and array.shape[first] >= 32:
-        return int(first)
-    raise file.error(
-        f"has shape {array.shape}, and which axis is time is unclear. Give --time-axis, from 0."
-    )
-
-
-def _rate(file: File, arrays: dict[str, np.ndarray]) -> float:
-    rates = {
-        float(rate)
-        for name, array in arrays.items()
-        if name.rsplit(".", 1)[-1].lower().replace("_", "") in _RATE_NAMES
-        and array.dtype.kind in "iuf"
-        for rate in np.unique(array)[:3]
+def read_signal(file: File) -> tuple[Floats, float]:
+    """Samples (channels, frames) and the sample rate. Time is the longer axis."""
+    variables = read_variables(file)
+    signals = {
+        name: one
+        for name, one in variables.items()
+        if one.values.dtype.kind in "iuf"
+        and max(one.values.shape, default=0) >= _FEWEST_FRAMES
+        and role(name) not in _NOT_SIGNALS
     }
-    if len(rates) != 1:
-        found = f"the sample rates {sorted(rates)}" if rates else "no sample rate"
-        raise file.error(f"states {found}. Give it in Hz with --fs.")
-    return rates.pop()
+    if not signals:
+        raise file.error(f"holds no real signal; found {listing(variables)}.")
+    if len(signals) > 1:
+        raise file.error(
+            f"holds several signals: {listing(signals)}. Save each in its own file, with fs."
+        )
+    (name,) = signals
+    stored = np.atleast_2d(signed(file, variables, name).squeeze())
+    if stored.ndim > 2 or min(stored.shape) > min(MOST_MICROPHONES, max(stored.shape) - 1):
+        raise file.error(
+            f"holds {listing(signals)}; a signal has one long axis of time and up to "
+            f"{MOST_MICROPHONES} channels."
+        )
+    if len(rates := stated_rates(variables, name)) != 1 or not 0 < rates[0] < np.inf:
+        found = f"the sample rate(s) {rates}" if rates else "no sample rate"
+        raise file.error(f"states {found}. Save one beside the signal as fs, in Hz, in MAT or NPZ.")
+    samples = np.array(stored.T if len(stored) > stored.shape[1] else stored, float, order="C")
+    # PCM, as audioread(..., "native") and scipy.io.wavfile give it. No audio is int64.
+    if stored.dtype.kind == "i" and stored.itemsize <= 4:
+        samples /= -np.iinfo(stored.dtype).min
+    check_finite(file, samples)
+    return samples, rates[0]
+
+
+def read_numeric(file: File, hints: Hints, *, alone: bool = True) -> Contents:
+    """`alone` is false if other files will be joined, so that this may be a single position."""
+    variables = read_variables(file)
+    if "format_version" in variables:
+        arrays = {name: one.values for name, one in variables.items()}
+        found = model_contents(file, arrays, replace(hints, fs=None))
+        check_stated_layout(file, found, hints)
+        return replace(found, notes=("Read the training set of a model.",))
+    name = _variable(file, variables, hints, alone)
+    stored = np.asarray(signed(file, variables, name), float)
+    check_finite(file, stored)
+    time, reason = time_axis(file, stored, variables[name].time_axis, hints)
+    notes = [f"Read {listing({name: variables[name]})}. Time is axis {time}, {reason}."]
+    if variables[name].padded:
+        notes.append("Shorter cells are padded with zeros.")
+    if variables[name].values.dtype.kind == "i":
+        notes.append("The integers are taken as they are, unscaled.")
+
+    def companion(kind: str) -> np.ndarray | None:
+        if len(names := beside(variables, name, {kind})) > 1:
+            raise file.error(f"holds both {names[0]} and {names[1]}. Keep only one.")
+        notes.extend(f"Took the {kind} from the variable {one}." for one in names)
+        return usable(file, variables, names[0]) if names else None
+
+    points, labels, origin = map(companion, ("positions", "clusters", "origin"))
+    grid = tuple(n for axis, n in enumerate(stored.shape) if axis != time and n > 1)
+    positions = None if points is None else _points(file, points.squeeze(), grid)
+    count = None if positions is None else len(positions)
+    responses, layout = arranged(file, stored, time, count, hints, alone=alone)
+    if labels is not None:
+        _check_grid(file, "clusters", labels.squeeze().shape, grid)
+        labels = flattened(file, labels, labels.ndim)
+    if origin is not None and (origin.size != 3 or origin.dtype.kind not in "iuf"):
+        origin, notes[-1] = None, "The variable origin is not x, y and z, and is not used."
+    return Contents(
+        responses,
+        _rate(file, stated_rates(variables, name), hints),
+        positions,
+        labels,
+        np.zeros(3) if origin is None else origin.ravel(),
+        notes=tuple(filter(None, [notes[0], layout, *notes[1:]])),
+    )
+
+
+def _variable(file: File, variables: Variables, hints: Hints, alone: bool) -> str:
+    if hints.variable is not None and file.suffix == ".npy":
+        raise file.error("holds one array with no name, so --variable does not apply.")
+    if hints.variable in variables:
+        usable(file, variables, hints.variable)
+    real = {
+        name: one
+        for name, one in variables.items()
+        if one.values.dtype.kind in "iuf" and one.values.size > 1 and role(name) not in _COMPANIONS
+    }
+    matrices = {name: one for name, one in real.items() if one.values.squeeze().ndim >= 2}
+    if hints.variable in (matrices if alone else real):
+        return hints.variable
+    if not alone:  # one of several files may hold one response
+        matrices = matrices or {name: one for name, one in real.items() if one.values.size > 3}
+    large = [n for n, one in matrices.items() if sorted((0, *one.values.shape))[-2] > 3]
+    if hints.variable is None and len(likely := large or list(matrices)) == 1:
+        # Cells that could not be stacked may be the responses, and this matrix something else.
+        if large or not any(one.fault for one in variables.values()):
+            return likely[0]
+        matrices = variables
+    if not matrices:
+        raise file.error(f"holds no real matrix of responses; found {listing(variables)}.")
+    raise file.error(f"holds {listing(matrices)}. Choose the responses with --variable NAME.")
+
+
+def _points(file: File, points: np.ndarray, grid: tuple[int, ...]) -> Floats:
+    """A list or a grid of points, with x, y and z last or else first, as (n, 3)."""
+    if points.dtype.kind not in "iuf" or 3 not in points.shape[:1] + points.shape[-1:]:
+        raise file.error(f"has positions of {points.dtype} {points.shape}; they must be (n, 3).")
+    if points.shape[-1] != 3 or points.shape[1:] == grid != points.shape[:-1]:
+        points = np.moveaxis(points, 0, -1)
+    _check_grid(file, "positions", points.shape[:-1], grid)
+    return flattened(file, points, points.ndim - 1).astype(float)
+
+
+def _check_grid(file: File, kind: str, shape: tuple[int, ...], grid: tuple[int, ...]) -> None:
+    """A transposed grid has the right count, and would put nearly everything in the wrong place."""
+    fitting = {grid} | {grid[:axis] + grid[axis + 1 :] for axis in range(len(grid))}
+    if len(shape) > 1 and shape not in fitting:
+        raise file.error(f"has {kind} on a grid of {shape}, but responses on one of {grid}.")
+
+
+def _rate(file: File, rates: list[float], hints: Hints) -> float:
+    if len(rates) == 1:
+        Hints(fs=hints.fs).check_known_layout(file, rates[0])
+        return rates[0]
+    if hints.fs is None or (rates and hints.fs not in rates):
+        found = f"the sample rates {rates}" if rates else "no sample rate"
+        raise file.error(
+            f"states {found}. Give {'the right one' if rates else 'it'} in Hz with --fs."
+        )
+    return hints.fs

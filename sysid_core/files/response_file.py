@@ -1,5 +1,6 @@
 """An estimated response as a file, at its true scale."""
 
+import io
 import os
 from pathlib import Path
 from typing import IO
@@ -7,10 +8,10 @@ from typing import IO
 import numpy as np
 import soundfile
 
-from sysid_core.arrays import Floats
+from sysid_core.arrays import Floats, within
 from sysid_core.files.access import FileError, replacing
 
-FORMATS = (".wav", ".npy", ".mat", ".csv")
+FORMATS = (".wav", ".npy", ".mat", ".csv", ".sofa")
 
 
 def response_format(path: str | os.PathLike[str]) -> str:
@@ -22,16 +23,25 @@ def response_format(path: str | os.PathLike[str]) -> str:
 def write_response(response: Floats, fs: float, stream: IO[bytes], suffix: str) -> None:
     """`response` is (taps,), (loudspeakers, taps) or (microphones, loudspeakers, taps).
 
-    NPY keeps that shape. The others have one column a path: microphone 0 from each loudspeaker,
-    then microphone 1, and so on.
+    NPY keeps that shape, and SOFA has receivers and emitters. The others have one column a path:
+    microphone 0 from each loudspeaker, then microphone 1, and so on.
     """
     shape = np.shape(response)
-    if not 1 <= len(shape) <= 3 or 0 in shape:
+    if not 1 <= len(shape) <= 3 or 0 in shape or max(shape) > shape[-1]:
         raise ValueError(
             f"response has shape {shape}; it must be (taps,), (loudspeakers, taps) or "
-            "(microphones, loudspeakers, taps)."
+            "(microphones, loudspeakers, taps), with time last and longest."
         )
-    columns = np.reshape(response, (-1, shape[-1])).T
+    if (dtype := np.asarray(response).dtype).kind not in "if":
+        raise ValueError(f"response is {dtype}; it must be real and signed, with silence at 0.")
+    within(fs, "The sample rate fs (Hz)", 1, 10_000_000)
+    encoded = io.BytesIO()  # the libraries' callbacks would swallow the error of a full disk
+    _encode(np.asarray(response, dtype if dtype.kind == "f" else float), fs, encoded, suffix)
+    stream.write(encoded.getbuffer())
+
+
+def _encode(response: Floats, fs: float, stream: IO[bytes], suffix: str) -> None:
+    columns = response.reshape(-1, response.shape[-1]).T
     if suffix == ".wav":
         soundfile.write(stream, columns, round(fs), "FLOAT", format="WAV")
     elif suffix == ".npy":
@@ -39,7 +49,11 @@ def write_response(response: Floats, fs: float, stream: IO[bytes], suffix: str) 
     elif suffix == ".mat":
         from scipy.io import savemat
 
-        savemat(stream, {"response": columns, "fs": fs})
+        savemat(stream, {"response": columns, "fs": float(fs)})
+    elif suffix == ".sofa":
+        from sysid_core.files.sofa_writer import write_sofa
+
+        write_sofa(response.reshape((1, 1, *response.shape)[-3:]), fs, stream)
     else:
         header = ",".join(["time_s", *(f"response_{index}" for index in range(columns.shape[1]))])
         table = np.column_stack([np.arange(len(columns)) / fs, columns])
@@ -47,7 +61,7 @@ def write_response(response: Floats, fs: float, stream: IO[bytes], suffix: str) 
 
 
 def save_response(response: Floats, fs: float, path: str | os.PathLike[str]) -> None:
-    """Write float WAV, NPY, MAT or CSV, by the extension, atomically. See `write_response`."""
+    """Write float WAV, NPY, MAT, CSV or SOFA, by extension, atomically. See `write_response`."""
     suffix = response_format(path)
     with replacing(path) as stream:
         write_response(response, fs, stream, suffix)
