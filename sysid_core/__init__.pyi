@@ -10,7 +10,7 @@ from .files.model_file import load_model as load_model
 from .files.model_file import save_model as save_model
 from .files.recordings import identify_files as identify_files
 from .files.response_file import save_response as save_response
-from .files.training_sets import read_survey as read_survey
+from .files.training_sets import read_measurements as read_measurements
 from .files.training_sets import read_training as read_training
 from .models.model import Model as Model
 from .models.model import fit as fit

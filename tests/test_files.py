@@ -175,12 +175,13 @@ def lying_npy():
     ],
 )
 def test_bad_input_is_one_line_and_leaves_the_output_alone(make, message):
-    Path("model.npz").write_text("earlier")
+    sysid.save_model(sysid.fit(sysid.TrainingSet(H, 8000)), "model.npz")
+    earlier = Path("model.npz").read_bytes()
     result = run("train", name := make(), "-o", "model.npz")
     assert (result.exit_code, len(result.stderr.splitlines())) == (1, 1)
     assert name in result.stderr
     assert message in result.stderr
-    assert Path("model.npz").read_text() == "earlier"
+    assert Path("model.npz").read_bytes() == earlier
 
 
 @pytest.mark.parametrize("kind", WRITERS)

@@ -79,9 +79,10 @@ def test_synchronous_recordings_keep_the_delays_between_positions(room, kind):
     write_positions()
     shutil.move("played.wav", "takes")
     command = "train takes --source takes/played.wav --taps 1000 -o takes/model.npz"
-    Path("takes/model.npz").write_text("an earlier model is not a recording")
+    sysid.save_model(sysid.fit(sysid.TrainingSet(room, FS)), "takes/model.npz")  # no recording
     summary = run(command).stdout
-    assert "Read 3 recordings. Skipped takes/played.wav" in summary
+    assert "Read 3 recordings" in summary
+    assert "Skipped takes/played.wav: the source itself" in summary
     assert "delays between positions are kept" in summary
     training = sysid.load_model("takes/model.npz").training
     assert (training.shape, training.fs) == ((1000,), FS)
@@ -106,9 +107,9 @@ def test_a_zip_from_a_recorder_with_another_rate_and_clock(room):
     record(room, [0, 0, 0], "sweep", rate=48_000, ppm=80)
     shutil.copy("played.wav", "takes/copy.wav")
     archive = shutil.make_archive("takes", "zip", "takes")
-    training, survey = sysid.read_survey(archive, source="played.wav", channel=1)
-    assert (len(training), training.fs, survey.axis.synchronous) == (3, FS, True)
-    np.testing.assert_allclose([abs(one.drift) for one in survey.estimates], 80, atol=1)
+    training, account = sysid.read_measurements(archive, source="played.wav", channel=1)
+    assert (len(training), training.fs, account.survey.axis.synchronous) == (3, FS, True)
+    np.testing.assert_allclose([abs(one.drift) for one in account.survey.estimates], 80, atol=1)
     assert compared(training.responses[:, None], room[:, 1:])[1] < -20
 
 
@@ -174,9 +175,9 @@ def test_what_does_not_fit_is_refused_in_one_line(room, arguments, message):
 def test_both_ears_in_a_measured_room(data, latencies, kept):
     truth = sysid.read_training(data / "surrey_room_a", microphones=True).responses[::18, :, 0]
     record(truth, latencies, "sweep")
-    training, survey = sysid.read_survey("takes", source="played.wav", microphones=True)
+    training, account = sysid.read_measurements("takes", source="played.wav", microphones=True)
     lags, error = compared(training.responses[:, :, 0], truth)
-    assert survey.axis.synchronous == kept
+    assert account.survey.axis.synchronous == kept
     assert not kept or np.ptp(lags) == 0
     assert error < -30
 

@@ -11,7 +11,8 @@ from sysid_core.cli.options import (
     reading_options,
     seed_option,
 )
-from sysid_core.cli.output import follow, report, spare_inputs
+from sysid_core.cli.output import follow, report
+from sysid_core.cli.overwriting import spare_inputs
 
 
 @click.command()
@@ -31,13 +32,14 @@ def evaluate(
     **reading: Any,
 ) -> None:
     """Leave positions out of a measured set or a model, and report each method's MSE."""
-    from sysid_core import read_training
+    from sysid_core import read_measurements
     from sysid_core.experiments.evaluation import evaluations
 
-    spare_inputs([plot], inputs)
-    found = follow(
-        evaluations(read_training(inputs, **reading), methods, trials, seed=seed), "evaluate"
-    )
+    spare_inputs([plot], [*inputs, reading["positions"]])
+    training, account = read_measurements(inputs, **reading)
+    stream = evaluations(training, methods, trials, seed=seed)
+    click.echo(account, err=as_json)  # standard output stays valid JSON
+    found = follow(stream, "evaluate")
     if plot:
         from sysid_dashboard import figures
 

@@ -1,30 +1,57 @@
-"""Audio files, in any format that libsndfile reads."""
+"""Audio files, each read by the library for its kind."""
 
 import io
-import math
 import os
+import re
 from pathlib import Path
+from typing import IO
 
-import numpy as np
 import soundfile
 
 from sysid_core.arrays import Floats
+from sysid_core.files import compressed_audio
 from sysid_core.files.access import File, FileError, replacing
-from sysid_core.files.contents import Contents, Hints, check_finite, chosen_channels
-from sysid_core.parallel import checkpoint
+from sysid_core.files.audio_headers import finished
+from sysid_core.files.contents import check_finite
 
 SUFFIXES = {f".{name.lower()}" for name in soundfile.available_formats()} - {".raw"}
-SUFFIXES |= {".aif", ".aifc", ".oga", ".opus", ".snd", ".wave", ".bwf"}
+SUFFIXES |= {".aif", ".aifc", ".oga", ".opus", ".snd", ".wave", ".bwf"} | compressed_audio.SUFFIXES
+ARRAY_SUFFIXES = {".mat", ".npz"}  # these can hold a signal together with its sample rate
+REW_ADVICE = (
+    "is a text export of REW. Export WAV instead: File > Export > Export impulse response as WAV"
+)
+_UNKNOWN_LENGTH = 2**63 - 1  # libsndfile's count for a FLAC that came through a pipe
 
 
-def read_audio(file: File, frames: int | None = None) -> tuple[Floats, float]:
+def read_audio(file: File) -> tuple[Floats, float]:
     """Samples (channels, frames), with full scale at 1, and the sample rate."""
-    with file.reading("audio") as stream, soundfile.SoundFile(stream) as sound:
-        wanted = min(sound.frames, frames or sound.frames)
-        file.check_size((wanted, sound.channels))
-        samples = sound.read(wanted, always_2d=True).T
+    if file.suffix in ARRAY_SUFFIXES:
+        from sysid_core.files.numeric import read_signal
+
+        return read_signal(file)
+    if is_rew_text(file):
+        raise file.error(f"{REW_ADVICE}.")
+    read = compressed_audio.decode if file.suffix in compressed_audio.SUFFIXES else _read_sound
+    with file.reading("audio") as stream:
+        samples, fs = read(file, stream)
     check_finite(file, samples)
-    return samples, float(sound.samplerate)
+    return samples, fs
+
+
+def is_rew_text(file: File) -> bool:
+    """Room EQ Wizard names itself in the comments that open its text files."""
+    if file.suffix not in (".txt", ".frd", ".csv"):
+        return False
+    with file.reading("text") as stream:
+        return bool(re.match(rb"\W*\*.*(\bREW\b|Room EQ Wizard)", stream.read(200)))
+
+
+def _read_sound(file: File, stream: IO[bytes]) -> tuple[Floats, float]:
+    with soundfile.SoundFile(finished(file, stream)) as sound:
+        if sound.frames != _UNKNOWN_LENGTH:
+            file.check_size((sound.frames, sound.channels))
+            return sound.read(sound.frames, always_2d=True).T, float(sound.samplerate)
+    return compressed_audio.decode(file, stream)
 
 
 def save_audio(samples: Floats, fs: int, path: str | os.PathLike[str]) -> None:
@@ -35,32 +62,3 @@ def save_audio(samples: Floats, fs: int, path: str | os.PathLike[str]) -> None:
     soundfile.write(encoded, samples.T, fs, "PCM_24", format=suffix[1:])
     with replacing(path) as stream:
         stream.write(encoded.getbuffer())
-
-
-def read_audio_set(files: list[File], hints: Hints) -> Contents:
-    """One response from each file or, from a lone file, one from each channel."""
-    if len(files) == 1:
-        if hints.microphones:
-            raise files[0].error("is one position only. --microphones needs a file for each.")
-        samples, fs = read_audio(files[0], hints.taps)
-        return Contents(samples[:, None, None], fs)
-    responses: list[Floats] = []
-    longest = 0
-    for file in files:
-        checkpoint()
-        samples, rate = read_audio(file, hints.taps)
-        responses.append(chosen_channels(file, samples[None], hints)[0].copy())
-        axes = responses[-1].shape[:-1]
-        if len(responses) == 1:
-            fs, first_axes = rate, axes
-        if (rate, axes) != (fs, first_axes):
-            raise file.error(
-                f"has {math.prod(axes)} channel(s) at {rate:g} Hz, but {files[0].name} has "
-                f"{math.prod(first_axes)} at {fs:g} Hz."
-            )
-        if samples.shape[1] > longest:
-            file.check_size((len(files), *axes, longest := samples.shape[1]))
-    stacked = np.zeros((len(files), *first_axes, longest))
-    for row, response in zip(stacked, responses, strict=True):
-        row[..., : response.shape[-1]] = response
-    return Contents(stacked, fs)

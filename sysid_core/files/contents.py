@@ -38,6 +38,14 @@ class Hints:
                 "Give only one of them."
             )
 
+    def check_known_layout(self, file: File, fs: float) -> None:
+        """Refuse what cannot apply to a file that states its own axes and sample rate."""
+        for option, value in (("--variable", self.variable), ("--time-axis", self.time_axis)):
+            if value is not None:
+                raise file.error(f"has no arrays or axes to choose from. Leave out {option}.")
+        if self.fs is not None and self.fs != fs:
+            raise file.error(f"states {fs:g} Hz, not {self.fs:g}. Leave out --fs.")
+
 
 @dataclass(frozen=True, eq=False)
 class Contents:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid_core.acoustics.layouts import to_cartesian
-from sysid_core.arrays import Floats, Ints
+from sysid_core.arrays import Floats
 from sysid_core.files.access import File
-from sysid_core.files.delimited import Line, number, read_lines
+from sysid_core.files.delimited import Line, number, read_lines, read_sheet
+from sysid_core.files.npy import read_npy
 
 _SYSTEMS = (("x", "y", "z"), ("azimuth", "elevation", "distance"))
 _ALIASES = {"filename": "file", "az": "azimuth", "el": "elevation", "radius": "distance"}
@@ -20,50 +21,48 @@ _HEADING = re.compile(r"#?\s*(file[ _]?name|[a-z]+)[\s_(\[/]*(?:in )?(.*?)s?[)\]
 
 
 @dataclass(frozen=True, eq=False)
+class Column:
+    """A column that may name the files. `is_declared` says that its heading does."""
+
+    heading: str
+    cells: list[str]
+    is_declared: bool
+
+
+@dataclass(frozen=True, eq=False)
 class PositionTable:
-    """points are (n, 3) metres. `about_origin` says they were given as angles and a distance."""
+    """points are (n, 3) metres. `about_origin` says they were given as angles and a distance.
+
+    `ascends` says that some coordinate, as it was typed, rises from row to row.
+    """
 
     source: File
     points: Floats
     about_origin: bool
-    files: list[str] | None
+    others: list[Column]
     clusters: np.ndarray | None
-
-    def rows_for(self, files: list[File] | None, count: int) -> Ints:
-        """The table's row for each response: by file name where both have one, else in order."""
-        if files is None or self.files is None:
-            if len(self.points) != count:
-                raise self.source.error(f"has {len(self.points)} positions for {count} responses.")
-            return np.arange(count)
-        by_ending: dict[str, list[int]] = {}
-        for index, file in enumerate(files):
-            for ending in _endings(file.name):
-                by_ending.setdefault(ending, []).append(index)
-        rows = np.full(count, -1)
-        for row, name in enumerate(self.files):
-            matches = next((by_ending[key] for key in _endings(name) if key in by_ending), [])
-            if len(matches) != 1:
-                raise self.source.error(
-                    f"names {name!r}, which matches {len(matches)} of the files."
-                )
-            if rows[matches[0]] >= 0:
-                raise self.source.error(f"names {name!r} twice.")
-            rows[matches[0]] = row
-        if (rows < 0).any():
-            raise self.source.error(f"has no row for {files[int(rows.argmin())].name}.")
-        return rows
+    ascends: bool
 
 
-def _endings(name: str) -> list[str]:
-    """The ways to name a file: with ever fewer folders, and then without its extension."""
-    parts = unicodedata.normalize("NFC", name).casefold().replace("\\", "/").split("/")
-    paths = ["/".join(parts[start:]) for start in range(len(parts))]
-    bare = re.sub(r"\.[a-z]\w{1,3}$", "", parts[-1])
-    return list(dict.fromkeys([*paths, bare]))
+def has_positions(file: File) -> bool:
+    """Whether a text file is a table of positions, and not a README or the like."""
+    return any(_is_header(cells) for _, cells in read_lines(file, _is_header))
+
+
+def read_points(file: File) -> np.ndarray | None:
+    """The (n, 3) of an NPY file, or None if it holds anything else."""
+    with file.reading("NPY") as stream:
+        array = read_npy(file, stream)
+    return array if array.shape[1:] == (3,) and array.dtype.kind in "iuf" else None
 
 
 def read_positions(file: File) -> PositionTable:
-    header, rows = _header_and_rows(file)
+    if file.suffix == ".npy":
+        if (stored := read_points(file)) is None:
+            raise file.error("is not an array of shape (n, 3), with x, y, z in metres.")
+        return PositionTable(file, stored.astype(float), False, [], None, _ascends(stored))
+    titles, rows = _titles_and_rows(file)
+    header = [_heading(cell) for cell in titles]
     names = [name for name, _ in header]
     system = next(system for system in _SYSTEMS if set(system) <= set(names))
     for line, cells in rows:
@@ -97,13 +96,25 @@ def read_positions(file: File) -> PositionTable:
     values, clusters = np.column_stack([numbers(name) for name in system]), labels("cluster")
     spherical = system == _SYSTEMS[1]
     points = to_cartesian(values[:, :2], values[:, 2]) if spherical else values
+    labels("file")  # refuses a blank name by its line
+    others = [
+        Column(titles[i], ["".join(cells[i : i + 1]) for _, cells in rows], name == "file")
+        for i, name in enumerate(names)
+        if name not in (*system, "cluster")
+    ]
     return PositionTable(
         file,
         points,
         spherical,
-        labels("file"),
+        [one for one in others if any(one.cells)],
         np.array([_label(text) for text in clusters]) if clusters else None,
+        _ascends(values),
     )
+
+
+def _ascends(values: Floats) -> bool:
+    steps = np.diff(values, axis=0)
+    return bool((steps > 0).all(axis=0).any())
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -111,9 +122,11 @@ def _is_header(cells: list[str]) -> bool:
     return any(set(system) <= names for system in _SYSTEMS)
 
 
-def _header_and_rows(file: File) -> tuple[list[tuple[str, str]], list[Line]]:
-    """Each column's (name, unit), and the rows below them that are not comments."""
-    lines = iter(read_lines(file, _is_header))
+def _titles_and_rows(file: File) -> tuple[list[str], list[Line]]:
+    """The header's cells, and the rows below them that are not comments."""
+    if file.suffix in (".xls", ".ods", ".numbers"):
+        raise file.error("is a kind of spreadsheet that is not read. Save it as XLSX or CSV.")
+    lines = iter((read_sheet if file.suffix == ".xlsx" else read_lines)(file, _is_header))
     titles = next((cells for _, cells in lines if _is_header(cells)), None)
     if titles is None:
         raise file.error(
@@ -126,14 +139,14 @@ def _header_and_rows(file: File) -> tuple[list[tuple[str, str]], list[Line]]:
     ]
     if not rows:
         raise file.error("has a header but no positions.")
-    header = [_heading(cell) for cell in titles]
-    while not header[-1][0]:
-        header.pop()
-    return header, rows
+    while not titles[-1]:
+        titles.pop()
+    return titles, rows
 
 
 def _heading(cell: str) -> tuple[str, str]:
-    text = cell.strip(" \ufeff\xa0\t").casefold()
+    """A column's name and unit."""
+    text = unicodedata.normalize("NFKC", cell).strip(" \ufeff\t").casefold()
     if not (match := _HEADING.fullmatch(text)):
         return text, ""
     name = re.sub("[ _]", "", match[1])

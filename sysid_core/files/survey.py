@@ -9,6 +9,7 @@ from sysid_core.arrays import Floats, decibels
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.estimators.identify import identify
 from sysid_core.files.access import File
+from sysid_core.files.account import Skipped
 from sysid_core.files.audio import read_audio
 from sysid_core.files.contents import Contents, Hints, chosen_microphones, one_channel
 from sysid_core.models.time_axis import TimeAxis, cut, first_arrival, time_axis
@@ -28,7 +29,6 @@ class Survey:
     estimates: tuple[Estimate, ...]
     axis: TimeAxis
     fs: float
-    skipped: tuple[str, ...]
 
     @property
     def worst(self) -> int:
@@ -36,16 +36,13 @@ class Survey:
         return int(np.argmax([one.predicted_error or 0.0 for one in self.estimates]))
 
     def __str__(self) -> str:
-        read = f"Read {len(self.names)} recordings."
-        if self.skipped:
-            read += f" Skipped {', '.join(self.skipped)}: the source itself."
         worst = self.estimates[self.worst]
         figures = {"predicted error": worst.predicted_error, "unexplained": worst.unexplained}
         known = [
             f"{k} {decibels(ratio):.1f} dB" for k, ratio in figures.items() if ratio is not None
         ]
         verdict = f"The worst recording is {self.names[self.worst]}: {', '.join(known)}."
-        return "\n".join([read, self._alignment(), verdict, *(f"  {note}" for note in worst.notes)])
+        return "\n".join([self._alignment(), verdict, *(f"  {note}" for note in worst.notes)])
 
     def _alignment(self) -> str:
         milliseconds = 1000 * self.axis.arrivals / self.fs
@@ -81,12 +78,12 @@ class Recordings:
         if not self._x.any():
             raise source.error("is silent: every sample is zero.")
         self.files: list[File] = []
-        self._skipped: list[str] = []
+        self.skipped: list[Skipped] = []
         for file in files:
             checkpoint()
             samples, _ = read_audio(file)
             if samples.shape == played.shape and np.allclose(samples, played, 0, _SAME_SAMPLE):
-                self._skipped.append(file.name)
+                self.skipped.append(Skipped(file.name, "the source itself"))
                 continue
             count = len(self._heard(file, samples))
             if not self.files:
@@ -124,7 +121,7 @@ class Recordings:
         names = tuple(file.name for file in self.files)
         return (
             Contents(cut(found, axis.starts - offsets, taps), self._fs),
-            Survey(names, estimates, axis, self._fs, tuple(self._skipped)),
+            Survey(names, estimates, axis, self._fs),
         )
 
     def _heard(self, file: File, samples: Floats) -> Floats:

@@ -1,112 +1,137 @@
 """From whatever a user points at to one training set."""
 
-import contextlib
-import functools
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from natsort import natsorted, ns
 
 from sysid_core.arrays import Floats, Ints
-from sysid_core.files import audio
-from sysid_core.files.access import File, FileError, Readable, checked_zip
+from sysid_core.files.access import File, Readable
+from sysid_core.files.account import Account
+from sysid_core.files.audio_sets import read_audio_set
 from sysid_core.files.containers import CONTAINERS, read_containers
 from sysid_core.files.contents import Contents, Hints
+from sysid_core.files.listing import Listing, different_sets, listed
+from sysid_core.files.matching import matched
+from sysid_core.files.model_file import is_model, load_model
 from sysid_core.files.positions import PositionTable, read_positions
+from sysid_core.files.shortening import shortened
 from sysid_core.models.training import TrainingSet
 
 if TYPE_CHECKING:
-    from sysid_core.files.survey import Progress, Survey
+    from sysid_core.files.survey import Progress
 
-_TABLES = {".csv", ".tsv", ".txt"}
+
+def read_measurements(
+    inputs: Readable | Iterable[Readable],
+    positions: Readable | None = None,
+    *,
+    channel: int | None = None,
+    microphones: bool = False,
+    loudspeakers: bool = False,
+    variable: str | None = None,
+    time_axis: int | None = None,
+    fs: float | None = None,
+    taps: int | None = None,
+    source: Readable | None = None,
+    source_channel: int | None = None,
+    progress: "Progress | None" = None,
+) -> tuple[TrainingSet, Account]:
+    """A training set, and an account of what was read, skipped and matched.
+
+    The inputs are SOFA, MAT, NPY, NPZ or audio files, or a folder or zip of them. `positions` is
+    a CSV or XLSX table; one among the inputs, or one named positions in the folder, is used too.
+    With `source`, the inputs are raw recordings of that audio file, the responses are at its
+    sample rate, and `progress` may wrap the stream of their estimates. `Hints` explains the rest.
+    """
+    if source is None and source_channel is not None:
+        raise ValueError("--source-channel needs --source, the file that was played.")
+    hints = Hints(channel, loudspeakers, variable, time_axis, fs, taps, microphones)
+    with listed(inputs, positions, recordings=source is not None) as listing:
+        table = read_positions(listing.table) if listing.table else None
+        if source is None:
+            found, account = _from_responses(listing, table, hints)
+        else:
+            found, account = _from_recordings(
+                listing, table, hints, File.of(source), source_channel, progress
+            )
+    return _training_set(found, listing.files[0]), account
 
 
 def read_training(
     inputs: Readable | Iterable[Readable],
     positions: Readable | None = None,
     *,
+    channel: int | None = None,
+    microphones: bool = False,
+    loudspeakers: bool = False,
+    variable: str | None = None,
+    time_axis: int | None = None,
+    fs: float | None = None,
+    taps: int | None = None,
     source: Readable | None = None,
     source_channel: int | None = None,
-    **hints: Any,
 ) -> TrainingSet:
-    """Read responses from SOFA, MAT, NPY or NPZ files, audio files, or a folder or zip of them.
-
-    `positions` is a CSV table; one among the inputs, or a positions.csv in the folder or zip, is
-    used too. With `source`, the inputs are raw recordings of that audio file: see `read_survey`.
-    The other keywords are the fields of `Hints`.
-    """
-    if source is not None:
-        return read_survey(
-            inputs, positions, source=source, source_channel=source_channel, **hints
-        )[0]
-    if source_channel is not None:
-        raise ValueError("--source-channel needs --source, the file that was played.")
-    told = Hints(**hints)
-    with _listed(inputs, positions, CONTAINERS | audio.SUFFIXES) as (files, table):
-        is_audio = not any(file.suffix in CONTAINERS for file in files)
-        found = audio.read_audio_set(files, told) if is_audio else read_containers(files, told)
-    found = replace(found, responses=found.responses[..., : told.taps])
-    if table:
-        count = len(found.responses)
-        rows = table.rows_for(files if len(files) == count else None, count)
-        found = _placed(found, table, rows)
-    return _training_set(found, files[0])
+    """The training set of `read_measurements`, without the account."""
+    return read_measurements(
+        inputs,
+        positions,
+        channel=channel,
+        microphones=microphones,
+        loudspeakers=loudspeakers,
+        variable=variable,
+        time_axis=time_axis,
+        fs=fs,
+        taps=taps,
+        source=source,
+        source_channel=source_channel,
+    )[0]
 
 
-def read_survey(
-    inputs: Readable | Iterable[Readable],
-    positions: Readable | None = None,
-    *,
-    source: Readable,
-    source_channel: int | None = None,
-    progress: "Progress | None" = None,
-    **hints: Any,
-) -> "tuple[TrainingSet, Survey]":
-    """A training set from raw recordings of `source`, and an account of how it was made.
+def _from_responses(
+    listing: Listing, table: PositionTable | None, hints: Hints
+) -> tuple[Contents, Account]:
+    files = listing.files
+    account = Account(tuple(file.name for file in files), tuple(listing.skipped))
+    if len(files) == 1 and is_model(files[0]):
+        model = load_model(files[0])
+        hints.check_known_layout(files[0], model.training.fs)
+        account = replace(account, k=model.k, centred=model.centred)
+    has_arrays = any(file.suffix in CONTAINERS for file in files)
+    found = (read_containers if has_arrays else read_audio_set)(files, hints)
+    if listing.unnamed and len(found.responses) > len(files):  # not one file a position
+        raise different_sets(listing.unnamed)
+    found = shortened(found, hints.taps, files)
+    account = replace(account, notes=found.notes)
+    if table is None:
+        return found, account
+    if found.positions is not None:
+        account = replace(account, notes=(*found.notes, "The table replaces the stored positions."))
+    rows, matching = matched(table, files, len(found.responses))
+    return _placed(found, table, rows), replace(account, matching=matching)
 
-    The responses are at the source's sample rate. They keep the delays between positions if the
-    recordings were synchronous with the playback; `survey.axis.synchronous` says whether they were.
-    """
+
+def _from_recordings(
+    listing: Listing,
+    table: PositionTable | None,
+    hints: Hints,
+    source: File,
+    source_channel: int | None,
+    progress: "Progress | None",
+) -> tuple[Contents, Account]:
     from sysid_core.files.survey import Recordings  # the estimators are slow to import
 
-    told = Hints(**hints)
-    with _listed(inputs, positions, audio.SUFFIXES) as (files, table):
-        recordings = Recordings(files, File.of(source), source_channel, told)
-        if table is None:
-            found, survey = recordings.responses(None, progress)
-        else:
-            rows = table.rows_for(recordings.files, len(recordings.files))
-            found, survey = recordings.responses(table.points[rows], progress)
-            found = _placed(found, table, rows)
-    return _training_set(found, recordings.files[0]), survey
-
-
-@contextlib.contextmanager
-def _listed(
-    inputs: Readable | Iterable[Readable], positions: Readable | None, suffixes: set[str]
-) -> Iterator[tuple[list[File], PositionTable | None]]:
-    """The files in natural order, and their table. Zips stay open meanwhile."""
-    with contextlib.ExitStack() as archives:
-        given = [inputs] if isinstance(inputs, File | str | os.PathLike) else inputs
-        files = [file for one in given for file in _expanded(one, suffixes, archives)]
-        tables = [File.of(positions)] if positions else [f for f in files if f.suffix in _TABLES]
-        files = natsorted(
-            (f for f in files if f.suffix not in _TABLES),
-            lambda f: f.name,
-            alg=ns.IGNORECASE | ns.PATH,
-        )
-        if not files:
-            only = f"{tables[0].name}: is a table, and " if tables else ""
-            raise FileError(f"{only}no file of responses was given.")
-        if len(tables) > 1:
-            raise tables[1].error(
-                f"is a second table beside {tables[0].name}. Choose one with --positions."
-            )
-        yield files, read_positions(tables[0]) if tables else None
+    recordings = Recordings(listing.files, source, source_channel, hints)
+    if table is None:
+        matching = None
+        found, survey = recordings.responses(None, progress)
+    else:
+        rows, matching = matched(table, recordings.files, len(recordings.files))
+        found, survey = recordings.responses(table.points[rows], progress)
+        found = _placed(found, table, rows)
+    skipped = (*recordings.skipped, *listing.skipped)
+    return found, Account(survey.names, skipped, matching=matching, survey=survey)
 
 
 def _placed(found: Contents, table: PositionTable, rows: Ints) -> Contents:
@@ -132,40 +157,3 @@ def _shortest_form(responses: Floats) -> Floats:
     if microphones > 1:
         return responses
     return responses[:, 0] if loudspeakers > 1 else responses[:, 0, 0]
-
-
-def _expanded(source: Readable, suffixes: set[str], archives: contextlib.ExitStack) -> list[File]:
-    """A file as it is, or what is worth reading in a folder or zip."""
-    file = File.of(source)
-    if not isinstance(source, File) and Path(source).is_dir():
-        inside = {
-            p.relative_to(source).as_posix(): File.of(p)
-            for p in Path(source).rglob("*")
-            if p.is_file()
-        }
-    elif file.suffix == ".zip":
-        with file.reading("a zip archive"):
-            archive = checked_zip(file, archives.enter_context(file.open()))
-        names = [name for name in archive.namelist() if not name.endswith("/")]
-        inside = {n: File(f"{file.name}/{n}", functools.partial(archive.open, n)) for n in names}
-    else:
-        return [file]
-    hidden = (".", "__MACOSX")
-    shown = [
-        f for name, f in inside.items() if not any(p.startswith(hidden) for p in name.split("/"))
-    ]
-    usable = [one for one in shown if one.suffix in suffixes]
-    if not usable:
-        others = ", SOFA, MAT, NPY or NPZ" if suffixes & CONTAINERS else ""
-        raise file.error(f"holds no audio{others} file.")
-    depth = min(len(one.path.parts) for one in usable)
-    top = [one for one in usable if len(one.path.parts) == depth]
-    if all(one.suffix in audio.SUFFIXES for one in top):
-        top = [one for one in usable if one.suffix in audio.SUFFIXES]
-    elif len(top) > 1:
-        names = sorted(one.path.name for one in top if one.suffix in CONTAINERS)
-        raise file.error(
-            f"holds {len(top)} files that may be different sets, such as {names[0]}. "
-            "Name the ones to read."
-        )
-    return top + [one for one in shown if one.path.name.lower() == "positions.csv"]

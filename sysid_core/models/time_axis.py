@@ -43,11 +43,14 @@ def first_arrival(response: Floats) -> int:
 def time_axis(arrivals: Ints, fs: float, positions: Floats | None, taps: int | None) -> TimeAxis:
     """One start for all if sound's travel can explain the arrivals, and otherwise one for each."""
     conflict = _conflict(arrivals / fs, positions)
-    lead = max(round(_LEAD_SECONDS * fs), _LEAST_LEAD)
-    if taps is not None:
-        lead = min(lead, taps // 4)  # or a short response would be all lead
     firsts = arrivals if conflict else np.full_like(arrivals, arrivals.min())
-    return TimeAxis(arrivals, firsts - lead, conflict)
+    return TimeAxis(arrivals, firsts - lead_taps(fs, taps), conflict)
+
+
+def lead_taps(fs: float, taps: int | None) -> int:
+    """How many taps to keep ahead of the first arrival."""
+    lead = max(round(_LEAD_SECONDS * fs), _LEAST_LEAD)
+    return lead if taps is None else min(lead, taps // 4)  # or a short response would be all lead
 
 
 def _conflict(seconds: Floats, positions: Floats | None) -> tuple[int, int] | None:

@@ -1,0 +1,74 @@
+"""What reading a training set did, as values and as sentences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sysid_core.files.survey import Survey
+
+_MOST_NAMES = 5  # in one sentence; the values keep them all
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Matching:
+    """`column` is the heading of the table's file names, or None if rows were taken in order."""
+
+    table: str
+    column: str | None
+
+    def __str__(self) -> str:
+        if self.column is None:
+            return (
+                f"Positions from {self.table} were matched by order, not by name: "
+                "its first row went to the first response read, and so on."
+            )
+        return f"Positions from {self.table} were matched by name, in the column {self.column!r}."
+
+
+@dataclass(frozen=True, eq=False)
+class Account:
+    """How files became a training set. Printing it gives the summary.
+
+    read : the files, in the responses' order
+    skipped : the other files, each with its reason
+    notes : what the readers did, such as which axis they took for time
+    matching : how a table's rows were matched, if there was a table
+    survey : how raw recordings became responses, if the files were such
+    k, centred : the settings of a model file, if that was the input
+    """
+
+    read: tuple[str, ...]
+    skipped: tuple[Skipped, ...] = ()
+    notes: tuple[str, ...] = ()
+    matching: Matching | None = None
+    survey: "Survey | None" = None
+    k: int | None = None
+    centred: bool = True
+
+    def __str__(self) -> str:
+        kind = "recordings" if self.survey else "files"
+        count = f"{len(self.read)} {kind}, in this order: " if len(self.read) > 1 else ""
+        reasons: dict[str, list[str]] = {}
+        for one in self.skipped:
+            reasons.setdefault(one.reason, []).append(one.name)
+        lines = [
+            f"Read {count}{some_of(self.read)}.",
+            *(f"Skipped {some_of(names)}: {reason}." for reason, names in reasons.items()),
+            *self.notes,
+            self.matching,
+            self.survey,
+        ]
+        return "\n".join(str(line) for line in lines if line)
+
+
+def some_of(names: Sequence[str]) -> str:
+    if len(names) > _MOST_NAMES:
+        names = [*names[:3], f"{len(names) - 4} more", names[-1]]
+    return ", ".join(names)
