@@ -134,7 +134,7 @@ class _Fitted:
             misfit = float(source.energy(equations.guess - amounts @ basis)) - noise * chance
             misfit = max(misfit, 0.0) + noise * np.sqrt(source.size)
             share = _LIKE_A_DELAY[not round(lag)]
-            variance = (noise + share * misfit) * _solved(gram, np.eye(len(gram))[0])[0]
+            variance = (noise + share * misfit) * abs(_solved(gram, np.eye(len(gram))[0])[0])
             lag -= float(np.clip(amounts[0], -0.5, 0.5))
             if abs(amounts[0]) < max(np.sqrt(variance), _LINEAR):
                 break

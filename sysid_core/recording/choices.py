@@ -48,7 +48,7 @@ class Choices:
         if self.bandwidth is not None and not (fs or source_fs):
             raise ValueError("bandwidth is in Hz, and so needs the sample rate fs.")
         fs = fs or source_fs or USUAL_FS
-        rates = fs, source_fs or fs, microphone_fs or source_fs or fs
+        rates = float(fs), float(source_fs or fs), float(microphone_fs or source_fs or fs)
         top = min(rates) / 2
         if self.bandwidth is not None:
             top = within(self.bandwidth, "bandwidth (Hz)", top / 100, top)

@@ -110,7 +110,9 @@ class Examination:
             starts[microphone].flat = pilot.response
             modelled = timing.as_recorded(pilot.modelled, heard.start, len(recorded)) + pilot.dc
             left = np.delete(recorded - modelled, self.clippings[microphone].places)
-            return modelled, float(min(pilot.variances[0], left.var()))
+            return modelled, float(
+                np.clip(left.var(), ROUNDING * pilot.variances[0], pilot.variances[0])
+            )
 
         recorded = self.recorded.copy()
         for index, clipping in enumerate(self.clippings):

@@ -63,7 +63,9 @@ class Noise:
         # Above the common band there is neither noise nor anything to learn.
         weights = np.full((*level.shape[:-1], bins), 1e-6 / level.max(), np.float32)
         weights[..., :used] = 1 / np.maximum(level, _HOLE * np.median(level))
-        return cls(weights, leverage.sum(axis=0) / (leverage * weights).sum(axis=0), used)
+        return cls(
+            weights, leverage.sum(axis=0, dtype=float) / (leverage * weights).sum(axis=0), used
+        )
 
     @property
     def is_white(self) -> bool:

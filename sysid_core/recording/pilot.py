@@ -34,7 +34,8 @@ class Pilot:
     def fitted(cls, source: Excitation, y: Floats, start: Floats, hop: int) -> "Pilot":
         """In white noise, from the response `start`."""
         centred, rows = y - y.mean(), source.n_rows
-        energy, right = float(centred @ centred) + 1e-300, source.correlate(centred)
+        energy = max(float(centred @ centred), _ROUNDING * float(y @ y), 1e-60)
+        right = source.correlate(centred)
         sums = source.derived("sums", lambda: source.correlate(np.ones(rows)))
 
         def normal(v: Floats) -> Floats:

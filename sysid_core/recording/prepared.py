@@ -143,6 +143,10 @@ def _is_constant(pilot: Pilot) -> bool:
     # A source with a steady mean of its own can stand in for the constant.
     x, taps = pilot.source.x, pilot.source.taps
     slow = np.add.reduceat(x, np.arange(0, max(x.shape[1] - taps, 1), taps), axis=1)[:, :-1]
-    confusion = 1 + np.sum(slow.mean(axis=1) ** 2 / (slow.var(axis=1) + 1e-300)) if slow.size else 1
+    confusion = (
+        1 + np.sum(slow.mean(axis=1) ** 2 / (slow.var(axis=1) + 1e-9 * x.var() + 1e-200))
+        if slow.size
+        else 1
+    )
     least = _DC_DEVIATIONS * np.std(means) * np.sqrt(confusion / _DC_PARTS) + 1e-5 * pilot.unit
     return bool(abs(pilot.dc) > least)

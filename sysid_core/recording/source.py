@@ -84,7 +84,9 @@ class Source:
         spectra = rfft(self._scaled, length).conj()
         energy, width = power(spectra), max(2, min(_SMOOTHING, length // 256))
         around = np.add.reduceat(energy, np.arange(0, energy.shape[1], width), axis=1) / width
-        around = np.repeat(around + 1e-6 * around.mean(), width, axis=1)[:, : energy.shape[1]]
+        around = np.repeat(around + 1e-6 * (around.mean() or 1), width, axis=1)[
+            :, : energy.shape[1]
+        ]
         # A lone sweep's own spectrum is smooth, and its ripple would look like faint echoes.
         roots = np.sqrt(energy + 0.01 * around if self.is_lone_sweep else around)
         self._filters[length] = spectra / roots, roots

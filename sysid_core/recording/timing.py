@@ -38,7 +38,7 @@ def retimed(signals: Floats, ratio: float = 1, delay: float = 0, band: float = 0
         return irfft(spectra, length)[..., :samples] + mean
     spectra[..., -1] /= 2
     doubled = soxr.resample(2 * irfft(spectra, 2 * length).T, 1, ratio, quality="VHQ").T
-    return doubled[..., : 2 * round(samples * ratio) : 2] + mean
+    return doubled[..., : 2 * max(round(samples * ratio), 1) : 2] + mean
 
 
 def filtered(signals: Floats, gains: Floats) -> Floats:
