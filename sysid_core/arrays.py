@@ -23,6 +23,18 @@ def finite_floats(values: ArrayLike, name: str) -> Floats:
     return array
 
 
+def finite_samples(values: ArrayLike, name: str) -> Floats:
+    """`finite_floats` for sound, where an unsigned type does not say which value is silence."""
+    raw = np.asarray(values)
+    if raw.dtype.kind == "u":
+        middle = 2 ** (8 * raw.dtype.itemsize - 1)
+        raise ValueError(
+            f"{name} holds unsigned {raw.dtype} samples, whose silence is usually {middle}. "
+            f"Convert them first: (samples - {middle}.0) / {middle}."
+        )
+    return finite_floats(raw, name)
+
+
 def within(value: float, name: str, least: float, most: float) -> float:
     """Return `value`, or name the limits and the nearest value inside them."""
     if not least <= value <= most:

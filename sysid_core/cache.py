@@ -3,10 +3,13 @@
 import contextlib
 import functools
 import threading
+import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, ParamSpec, TypeVar
 
 import cachetools
+
+from sysid_core.forks import in_forked_child
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
@@ -25,12 +28,20 @@ def size_in_bytes(value: object) -> int:
 
 
 class Memo:
-    """A thread-safe store of the least recently used values."""
+    """A thread-safe store of the least recently used values. A copy or a pickle starts empty."""
 
     def __init__(self, max_bytes: int) -> None:
         self._values: cachetools.LRUCache[Hashable, Any] = cachetools.LRUCache(
             max_bytes, getsizeof=size_in_bytes
         )
+        self._renew_lock()
+        _memos.add(self)
+
+    def __reduce__(self) -> tuple[type, tuple[float]]:
+        return Memo, (self._values.maxsize,)
+
+    def _renew_lock(self) -> None:
+        """Also forgets which values are being computed."""
         self._turn = threading.Condition()
         self._get = cachetools.cached(
             self._values, key=lambda key, compute: key, condition=self._turn
@@ -57,6 +68,13 @@ class Memo:
         return int(self._values.currsize)
 
 
+def _renew_locks() -> None:
+    for memo in _memos:
+        memo._renew_lock()
+
+
+_memos: weakref.WeakSet[Memo] = weakref.WeakSet()
+in_forked_child(_renew_locks)
 shared = Memo(1100 * MEGABYTE)
 
 

@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
+from sysid_core.forks import in_forked_child
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -38,25 +40,39 @@ class _SerialBlas(contextlib.ContextDecorator):
     """
 
     def __init__(self) -> None:
+        self._controller = functools.cache(ThreadpoolController)
+        self._limits: Any = None
+        self._start_afresh()
+        in_forked_child(self._start_afresh)
+
+    def _start_afresh(self) -> None:
+        """Nobody is inside: in a forked child, those who were no longer exist."""
         self._lock = threading.Lock()
         self._users = 0
-        self._controller = functools.cache(ThreadpoolController)
         self._held = contextlib.ExitStack()
+        self._lift()
 
     def __enter__(self) -> None:
         with self._lock:
+            if self._users == 0:
+                with contextlib.ExitStack() as held:
+                    keeper = held.enter_context(ThreadPoolExecutor(1))
+                    keeper.submit(self._limit).result()
+                    held.callback(keeper.submit, self._lift)
+                    self._held = held.pop_all()
             self._users += 1
-            if self._users == 1:
-                keeper = self._held.enter_context(ThreadPoolExecutor(1))
-                limit = keeper.submit(self._limit).result()
-                self._held.callback(keeper.submit, limit.__exit__, None, None, None)
 
-    def _limit(self) -> Any:
-        return self._controller().limit(limits=1, user_api="blas").__enter__()
+    def _limit(self) -> None:
+        self._limits = self._controller().limit(limits=1, user_api="blas")
+
+    def _lift(self) -> None:
+        if self._limits:
+            self._limits.restore_original_limits()
+            self._limits = None
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
-            self._users -= 1
+            self._users = max(0, self._users - 1)  # a child may have been forked from inside
             if self._users == 0:
                 self._held.close()
 

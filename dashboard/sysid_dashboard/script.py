@@ -12,8 +12,10 @@ def script_of(page: type, state: State, cards: list[str]) -> str:
     )
     return f'''"""The dashboard's numbers for one state. It needs room-sysid, and no browser."""
 
+from sysid_core.console import spell_out_symbols
 from {page.__module__} import {page.__name__}
 
+spell_out_symbols()  # where the output's encoding lacks them
 charts = {page.__name__}.charts(
     {cards!r},
 {lines},

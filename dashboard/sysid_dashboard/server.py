@@ -3,29 +3,25 @@
 import contextlib
 import gc
 import os
-import socket
 import sys
 import threading
+import webbrowser
 
 import click
 
-
-def _own_names(address: str) -> set[str]:
-    """The hosts by which browsers may reach a server on this address."""
-    import psutil
-
-    if address != "0.0.0.0":
-        return {"localhost", "127.0.0.1", address}
-    cards = psutil.net_if_addrs().values()
-    own = {one.address for card in cards for one in card if one.family == socket.AF_INET}
-    name = socket.gethostname().lower()
-    return {"localhost", address, name, f"{name}.local", *own}
+from sysid_dashboard.addresses import local_url, origin_of, own_origins
 
 
 @click.command()
 @click.option("--port", default=5006, show_default=True, type=click.IntRange(1, 65535))
 @click.option("--address", default="127.0.0.1", show_default=True, help="0.0.0.0 serves a class.")
-@click.option("--origin", multiple=True, help="A further HOST[:PORT] that browsers use for it.")
+@click.option(
+    "--origin",
+    multiple=True,
+    type=origin_of,
+    metavar="URL",
+    help="A further URL or HOST[:PORT] that browsers use for it.",
+)
 @click.option("--prefix", default="", help="The path under which a proxy serves it.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
 def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_browser: bool) -> None:
@@ -38,6 +34,8 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
     from sysid_dashboard.shell import app
     from sysid_dashboard.visitors import pool_memory, warm_up
 
+    address = address.strip("[]")
+    origins = own_origins(address, port) | set(origin)
     os.environ.setdefault("BOKEH_VALIDATE_DOC", "false")  # a tenth of the cost of each visit
     try:
         server = pn.serve(
@@ -45,9 +43,10 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
             port=port,
             address=address,
             prefix=prefix,
-            websocket_origin=[*(f"{host}:{port}" for host in _own_names(address)), *origin],
+            websocket_origin=[one for one in origins if not one.startswith("[")],
             title="Room SysID",
-            show=not no_browser,
+            show=False,
+            verbose=False,
             start=False,
             check_unused_sessions_milliseconds=3000,
         )
@@ -55,6 +54,12 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
         raise click.ClickException(
             f"Cannot listen on {address}:{port}: {error}. Try --port."
         ) from error
+    # Bokeh matches IPv6 origins, but its option refuses them.
+    server._tornado.websocket_origins.update(origins)
+    url = local_url(address, port, server.prefix)
+    click.echo(f"Launching server at {url}")
+    if not no_browser:  # in a thread, since a text browser would hold up the server
+        threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     gc.freeze()  # the libraries' objects need never be looked at again
     sys.setswitchinterval(0.001)  # the event loop gets the GIL back sooner
     pool_memory()

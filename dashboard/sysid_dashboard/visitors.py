@@ -15,13 +15,15 @@ _M_ARENA_MAX = -8
 
 
 def pool_memory() -> None:
-    """Make threads share their heaps, or what one of them frees is of no use to the others."""
+    """Make threads share their heaps, or what one of them frees is of no use to the others.
+
+    This lasts as long as the process, so only `sysid-dashboard` calls it.
+    """
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 2)
 
 
 def arrive(visitor: object) -> None:
-    pool_memory()
     _present.add(id(visitor))
 
 

@@ -13,9 +13,10 @@ import numpy as np
 from numba import njit, uint64
 
 from sysid_core.arrays import Floats, Ints
+from sysid_core.compiled import compiled
 
 # No reassociation: the order of the sums must not depend on how sources are batched.
-_compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "nnan", "ninf"})
+_compiled = compiled(error_model="numpy", fastmath={"contract", "nnan", "ninf"})
 _WAVES, _POWERS = 6, 8  # exact to −250 dB; local PCA uses directions nearly that weak
 _NEAR = 16  # taps on each side; further out, the pulse needs only the moments with a cosine
 _COSINE_SERIES = tuple((-(math.pi**2)) ** n / math.factorial(2 * n) for n in range(9, -1, -1))

@@ -19,7 +19,7 @@ def materials() -> list[str]:
     return sorted(pra.parameters.materials_absorption_table)
 
 
-def _shoebox(room: Room, fs: float, order: int) -> Any:
+def _shoebox(room: Room, fs: int, c: float, order: int) -> Any:
     import pyroomacoustics as pra
 
     wall = one_of(room.material, "material", materials()) if room.material else None
@@ -30,7 +30,7 @@ def _shoebox(room: Room, fs: float, order: int) -> Any:
         max_order=order,
         air_absorption=room.air_absorption,
     )
-    shoebox.set_sound_speed(room.c)
+    shoebox.set_sound_speed(c)
     return shoebox
 
 
@@ -46,10 +46,12 @@ def responses(room: Room, mic: Floats, sources: Floats, fs: float, taps: int) ->
     length = pra.constants.get("frac_delay_length")
     reach = taps * room.c / fs
     order = int(mirror(room, mic, sources, reach)[1].max())
+    rate = round(fs)  # it takes whole rates only
+    c = room.c * (rate / fs)  # so that each delay is still the same number of taps
     out = np.zeros((len(sources), taps))
     for rows in batches(len(sources), 1 + _IMAGES_PER_BATCH // (order + 1) ** 3):
         checkpoint()
-        shoebox = _shoebox(room, fs, order)
+        shoebox = _shoebox(room, rate, c, order)
         shoebox.add_source(mic)  # reciprocity: one set of images serves every source
         shoebox.add_microphone_array(sources[rows].T)
         shoebox.image_source_model()
@@ -63,8 +65,8 @@ def responses(room: Room, mic: Floats, sources: Floats, fs: float, taps: int) ->
                 None,
                 in_time,
                 length,
-                room.c,
-                fs,
+                c,
+                rate,
                 shoebox.octave_bands,
                 min_phase=shoebox.min_phase,
                 air_abs_coeffs=shoebox.air_absorption,

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from sysid_core.cli.options import json_option, plot_option
-from sysid_core.cli.output import spare_inputs
+from sysid_core.cli.overwriting import spare_inputs
 
 
 @click.command()

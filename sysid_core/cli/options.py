@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from sysid_core.cli.overwriting import PICTURES
+
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
@@ -30,7 +32,7 @@ def _names(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
 
 
 def _picture_format(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
-    formats = [".png", ".pdf", ".svg"] + [".html"] * (ctx.command.name == "sweep")
+    formats = [*PICTURES] + [".html"] * (ctx.command.name == "sweep")
     if name and Path(name).suffix.lower() not in formats:
         raise ValueError(f"{name}: a plot is written as {', '.join(formats)}.")
     return name

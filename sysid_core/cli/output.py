@@ -1,8 +1,7 @@
-"""What commands share in showing and writing their results."""
+"""What commands share in showing their results."""
 
 import json
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -21,12 +20,3 @@ def follow(stream: Iterator[Any], description: str) -> Any:
 
 def report(results: Any, as_json: bool) -> None:
     click.echo(json.dumps(results.to_dict(), indent=2) if as_json else results)
-
-
-def spare_inputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
-    read = {Path(name).resolve() for name in inputs if name}
-    for name in filter(None, outputs):
-        if Path(name).resolve() in read:
-            raise ValueError(f"{name}: is also an input, and would be overwritten.")
-        if not Path(name).resolve().parent.is_dir():
-            raise ValueError(f"{name}: its folder does not exist.")

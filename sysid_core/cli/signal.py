@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from sysid_core.cli.options import given, stacked
+from sysid_core.cli.overwriting import spare_inputs
 
 
 @click.group()
@@ -50,6 +51,7 @@ def _write(make: Callable[..., Any], what: str, output: str, fs: int, **options:
     from sysid_core.arrays import decibels
     from sysid_core.files.audio import save_audio
 
+    spare_inputs([output], [])
     samples = make(fs, **options)
     save_audio(samples, fs, output)
     click.echo(

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from sysid_core.cli.options import given, json_option, methods_option, plot_option
-from sysid_core.cli.output import follow, report, spare_inputs
+from sysid_core.cli.output import follow, report
+from sysid_core.cli.overwriting import spare_inputs
 
 
 def _values(text: str) -> tuple[str, list[float]]:

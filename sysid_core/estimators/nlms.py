@@ -1,9 +1,10 @@
 """`nlms`: the adaptive filter of most echo cancellers, in one pass over the recording."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
 from sysid_core.arrays import Floats
+from sysid_core.compiled import compiled
 from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.model import Model
@@ -25,7 +26,7 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
     return Estimate(backwards[:, ::-1].ravel(), source.size)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _adapt(x: Floats, y: Floats, taps: int, regulariser: float) -> Floats:
     """x has one sample more at each end, since one sweep both ends a step and starts the next."""
     weights, step = np.zeros((len(x), taps)), 0.0

@@ -3,10 +3,10 @@
 import functools
 
 import numpy as np
-from numba import njit
 
 from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
+from sysid_core.compiled import compiled
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.lapack import cholesky, lower_inverse
 from sysid_core.linalg.operator import Operator
@@ -72,7 +72,7 @@ class SubspaceFit:
         return _squared_distances(self.projection.inverse_factor, self.innovations, weights)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _squared_distances(inverse_factor: Floats, innovations: Floats, weights: Floats) -> Floats:
     gap = -weights
     distances = np.empty(len(weights) + 1)

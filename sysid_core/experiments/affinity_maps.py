@@ -71,9 +71,10 @@ def affinity_maps(target: Target, k: int, snr: float) -> Iterator[AffinityMap]:
     """The map over a sphere at five components a cluster, coarse first and then ever finer."""
     with serial_blas:
         factor, eigenvalues = covariance_factor(target.crude_responses(snr), k)
-        distances = np.full((2, len(target.grid.centres)), np.nan)
-        for part, clusters in enumerate(_coarse_grids(target.grid)):
+    distances = np.full((2, len(target.grid.centres)), np.nan)
+    for part, clusters in enumerate(_coarse_grids(target.grid)):
+        with serial_blas:  # not across the yield: the caller's own work needs its threads
             known = _coarse_signatures(target.scene, target.grid, part)
             affinity = Affinity(known, known.products(factor), eigenvalues)
             distances[:, clusters] = [affinity.distances(k, scaled=rule) for rule in (True, False)]
-            yield AffinityMap(target, *distances.copy())
+        yield AffinityMap(target, *distances.copy())

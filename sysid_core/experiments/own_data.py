@@ -12,7 +12,7 @@ from sysid_core.cache import Memo
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.estimators.methods import method_named
 from sysid_core.experiments.evaluation import Evaluation, evaluations
-from sysid_core.files.access import File, most_values
+from sysid_core.files.access import File, at_most
 from sysid_core.files.contents import Hints
 from sysid_core.files.recordings import Signals, identify_files
 from sysid_core.files.training_sets import read_training
@@ -31,8 +31,8 @@ class Files:
         self.memo = Memo(3 * 8 * MOST_UPLOADED_VALUES + 1024)
 
 
+@at_most(MOST_UPLOADED_VALUES)
 def model_of(files: Files, hints: Hints) -> Model:
-    most_values.set(MOST_UPLOADED_VALUES)
     return files.memo.get(hints, lambda: fit(read_training(files.files, **vars(hints))))
 
 
@@ -54,6 +54,7 @@ class Identified:
     sounds: dict[str, Floats]
 
 
+@at_most(MOST_UPLOADED_VALUES)
 def identified(
     files: Files,
     hints: Hints,

@@ -1,9 +1,11 @@
 """Koren's training sets: clusters of perturbed sources around the points of a grid."""
 
+import functools
+
 import numpy as np
 
 from sysid_core.acoustics.layouts import Grid
-from sysid_core.arrays import Floats
+from sysid_core.arrays import Floats, Ints
 from sysid_core.cache import stage
 from sysid_core.experiments.settings import MOST_COMPONENTS, PERTURBATIONS, REACH, Scene
 from sysid_core.models.model import Model, fit
@@ -19,6 +21,10 @@ def perturbed(centres: Floats, grid: Grid, spread: float, rng: np.random.Generat
     return centres[:, None] + spread * grid.free * offsets
 
 
+def _simulated(scene: Scene, points: Floats, rows: Ints) -> Floats:
+    return scene.responses(points[rows])
+
+
 @stage
 def training_set(scene: Scene, grid: Grid) -> TrainingSet:
     angles = perturbed(grid.centres, grid, scene.spread, np.random.default_rng([scene.seed, 0]))
@@ -28,7 +34,8 @@ def training_set(scene: Scene, grid: Grid) -> TrainingSet:
         responses = scene.responses(points)
         responses.flags.writeable = False
     else:
-        responses = LazyResponses((len(points), scene.taps), lambda r: scene.responses(points[r]))
+        load = functools.partial(_simulated, scene, points)  # unlike a lambda, it can be pickled
+        responses = LazyResponses((len(points), scene.taps), load)
     labels = np.repeat(np.arange(len(angles)), PERTURBATIONS + 1)
     return TrainingSet(responses, scene.fs, points, labels, origin=scene.mic)
 

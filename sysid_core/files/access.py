@@ -5,7 +5,6 @@ import contextvars
 import io
 import math
 import os
-import uuid
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -13,9 +12,28 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from sysid_core.files.drafts import clear_abandoned, draft_for
+
 MOST_FILES = 200_000
 # Numbers in one file or training set, unpacked. A server lowers it for its visitors.
 most_values = contextvars.ContextVar("most_values", default=250_000_000)
+
+
+@contextlib.contextmanager
+def at_most(values: int) -> Iterator[None]:
+    """Lower `most_values` meanwhile."""
+    token = most_values.set(min(values, most_values.get()))
+    try:
+        yield
+    finally:
+        most_values.reset(token)
+
+
+def cause_of(error: Exception) -> str:
+    """An error in a few words, without its number or its file."""
+    if isinstance(error, MemoryError):
+        return f"not enough memory ({error})" if str(error) else "not enough memory"
+    return str(getattr(error, "strerror", None) or getattr(error, "error_string", None) or error)
 
 
 class FileError(ValueError):
@@ -55,11 +73,10 @@ class File:
                 yield stream
         except (FileError, CancelledError):
             raise
+        except MemoryError as error:  # no fault of the file's
+            raise self.error(f"cannot be read: {cause_of(error)}") from error
         except Exception as error:  # parsers raise all sorts on a damaged file
-            cause = (
-                getattr(error, "strerror", None) or getattr(error, "error_string", None) or error
-            )
-            raise self.error(f"cannot be read as {kind}: {cause}") from error
+            raise self.error(f"cannot be read as {kind}: {cause_of(error)}") from error
 
     def error(self, cause: str) -> FileError:
         return FileError(" ".join(f"{self.name}: {cause}".splitlines()))
@@ -85,18 +102,29 @@ def checked_zip(file: File, stream: IO[bytes]) -> zipfile.ZipFile:
 
 
 @contextlib.contextmanager
+def writing(path: str | os.PathLike[str]) -> Iterator[None]:
+    """A lack of space, memory or permission meanwhile becomes one line that names the file."""
+    try:
+        yield
+    except (OSError, MemoryError) as error:
+        raise FileError(f"{path}: cannot be written: {cause_of(error)}") from error
+
+
+@contextlib.contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """Write beside `path`, and take its place only once everything is on disk."""
     target = Path(path)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.part")
-    try:
-        with draft.open("w+b") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise FileError(f"{target}: cannot be written: {error.strerror}") from error
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
+    with writing(target):
+        if target.exists() and not target.is_file():
+            raise OSError("it is a folder or a device")
+        clear_abandoned(target.parent)  # first, since they may be what fills the disk
+        draft = draft_for(target)
+        try:
+            with draft.open("w+b") as stream:
+                yield stream
+                stream.flush()
+                os.fsync(stream.fileno())
+            draft.replace(target)
+        finally:
+            with contextlib.suppress(OSError):
+                draft.unlink()

@@ -1,6 +1,7 @@
 """Model files: a versioned NPZ of the training data, with no pickle and no estimator's cache."""
 
 import os
+import zipfile
 from typing import IO, Any
 
 import numpy as np
@@ -38,6 +39,15 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model atomically: `path` holds the old file or the whole new one."""
     with replacing(path) as stream:
         write_model(model, stream)
+
+
+def is_model(source: Readable) -> bool:
+    """Whether this is a model file, of any version. Only its index is read."""
+    try:
+        with File.of(source).open() as stream, zipfile.ZipFile(stream) as archive:
+            return {"format_version.npy", "responses.npy"} <= set(archive.namelist())
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return False
 
 
 def load_model(source: Readable) -> Model:

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from sysid_core.files.access import File, replacing
+from sysid_core.files.access import File, replacing, writing
 from sysid_core.files.delimited import number, read_lines
 
 Row = dict[str, Any]
@@ -31,10 +31,16 @@ class SweepTable:
             with replacing(self._path) as stream:
                 stream.write(self._text([header, *self.rows]).encode("utf-8-sig"))
             self._is_ours = True
-        with self._path.open("ab") as stream:
-            stream.write(self._text(rows).encode())
-            stream.flush()
-            os.fsync(stream.fileno())
+        with writing(self._path):
+            size = self._path.stat().st_size
+            try:
+                with self._path.open("ab") as stream:
+                    stream.write(self._text(rows).encode())
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            except OSError:
+                os.truncate(self._path, size)  # half a row could pass for a whole one
+                raise
 
     def _text(self, rows: list[Row]) -> str:
         text = io.StringIO()

@@ -1,12 +1,13 @@
 """Levinson's recursion, compiled."""
 
 import numpy as np
-from numba import njit, uint64
+from numba import uint64
 
 from sysid_core.arrays import Floats
+from sysid_core.compiled import compiled
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
+@compiled(error_model="numpy", fastmath=True)
 def levinson(lags: Floats, right: Floats) -> tuple[Floats, float]:
     """Solve T h = right for the symmetric Toeplitz T whose first row is `lags`, both (D,).
 

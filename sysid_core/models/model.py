@@ -16,7 +16,10 @@ Value = TypeVar("Value")
 
 
 class Model:
-    """What `fit` returns and `identify` takes. Safe to share between threads."""
+    """What `fit` returns and `identify` takes. Safe to share between threads.
+
+    A pickle or a deep copy holds the training set, and learns the rest again.
+    """
 
     def __init__(self, training: TrainingSet, k: int, centred: bool) -> None:
         self.training, self.k, self.centred = training, k, centred

@@ -1,12 +1,13 @@
 """Known responses, with what is known about where they were taken."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sysid_core.arrays import Floats, Ints, finite_floats, within
+from sysid_core.arrays import Floats, Ints, finite_floats, finite_samples, within
 
 MOST_LOUDSPEAKERS = 8
 MOST_MICROPHONES = 64  # the largest spherical arrays in common use
@@ -110,16 +111,19 @@ class TrainingSet:
     def subset(self, rows: Ints) -> "TrainingSet":
         """The chosen responses as a set of their own, without copying them."""
         return TrainingSet(
-            LazyResponses((len(rows), *self.shape), lambda some: self.responses[rows[some]]),
+            LazyResponses((len(rows), *self.shape), functools.partial(self._among, rows)),
             self.fs,
             None if self.positions is None else self.positions[rows],
             None if self.clusters is None else self.clusters[rows],
             self.origin,
         )
 
+    def _among(self, rows: Ints, some: Ints) -> Floats:
+        return self.responses[rows[some]]
+
 
 def _checked(responses: ArrayLike) -> Floats:
-    array = finite_floats(responses, "responses")
+    array = finite_samples(responses, "responses")
     if array.ndim not in (2, 3, 4) or len(array) < 2 or not array.size:
         raise ValueError(
             f"responses has shape {array.shape}; training needs (n, taps), "

@@ -1,0 +1,39 @@
+"""The one numba decorator: no GIL, and a disk cache wherever one can be kept."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
+
+
+class _OptionalCache(FunctionCache):
+    """A full or forbidden disk costs a compilation, and not the result."""
+
+    @contextlib.contextmanager
+    def _guard_against_spurious_io_errors(self) -> Any:
+        with contextlib.suppress(OSError):
+            yield
+
+
+def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`njit` with these options."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        dispatcher = njit(nogil=True, **options)(function)
+        with contextlib.suppress(RuntimeError):  # neither the install nor the home is writable
+            dispatcher._cache = _OptionalCache(function)
+        return dispatcher
+
+    return decorate
+
+
+if hasattr(os, "register_at_fork"):  # a child must not inherit half a compilation
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
