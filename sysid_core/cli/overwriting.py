@@ -20,7 +20,7 @@ def spare_inputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) ->
             raise ValueError(f"{second}: is the same file as the output {first}.")
     for name in written:
         if not Path(os.path.realpath(name)).parent.is_dir():
-            raise ValueError(f"{name}: its folder does not exist.")
+            raise ValueError(f"{name}: cannot be written: its folder does not exist.")
         if not os.path.exists(name):
             continue
         if any(_is_same_file(name, one) for one in read):
