@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import soundfile
-from sysid_dashboard import uploads
+from sysid_dashboard.widgets import uploads
 
 import sysid_core as sysid
 

@@ -15,12 +15,13 @@ import panel as pn
 import pytest
 import sysid_dashboard
 from bokeh.models import Plot
-from sysid_dashboard import figures, links
+from sysid_dashboard import figures
 from sysid_dashboard.lessons.text import lessons
 from sysid_dashboard.pages.lessons import LessonsPage, steps
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.room_state import RoomState
-from sysid_dashboard.state import Store
+from sysid_dashboard.runtime import links
+from sysid_dashboard.runtime.state import Store
 
 from sysid_core.experiments.geometry import Slant
 

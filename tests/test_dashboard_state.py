@@ -8,10 +8,10 @@ import time
 import numpy as np
 import pytest
 import sysid_dashboard
-from sysid_dashboard.feeds import Feed, Source, call
 from sysid_dashboard.pages.room_state import RoomState
-from sysid_dashboard.scheduler import Priority, Scheduler
-from sysid_dashboard.state import Store
+from sysid_dashboard.runtime.feeds import Feed, Source, call
+from sysid_dashboard.runtime.scheduler import Priority, Scheduler
+from sysid_dashboard.runtime.state import Store
 
 import sysid_core as sysid
 from sysid_core.cache import Memo

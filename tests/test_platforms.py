@@ -14,7 +14,7 @@ import threading
 import numpy as np
 import pytest
 from numba.core import caching
-from sysid_dashboard import addresses, visitors
+from sysid_dashboard.runtime import addresses, visitors
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sysid_core as sysid

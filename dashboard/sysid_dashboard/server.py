@@ -9,7 +9,7 @@ import webbrowser
 
 import click
 
-from sysid_dashboard.addresses import local_url, origin_of, own_origins
+from sysid_dashboard.runtime.addresses import local_url, origin_of, own_origins
 
 
 @click.command()
@@ -31,8 +31,8 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
     import panel as pn
 
     from sysid_core.parallel import in_background
+    from sysid_dashboard.runtime.visitors import pool_memory, warm_up
     from sysid_dashboard.shell import app
-    from sysid_dashboard.visitors import pool_memory, warm_up
 
     address = address.strip("[]")
     origins = own_origins(address, port) | set(origin)

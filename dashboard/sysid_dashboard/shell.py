@@ -7,7 +7,6 @@ import panel_material_ui as pmui
 import param
 
 from sysid_core.arrays import one_of
-from sysid_dashboard import visitors
 from sysid_dashboard.pages.changes import ChangesPage
 from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.lessons import LessonsPage
@@ -15,8 +14,9 @@ from sysid_dashboard.pages.measurements import MeasurementsPage
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.sweeps import SweepsPage
-from sysid_dashboard.session import extension, in_server, link_arguments
-from sysid_dashboard.toolbar import Toolbar
+from sysid_dashboard.runtime import visitors
+from sysid_dashboard.runtime.session import extension, in_server, link_arguments
+from sysid_dashboard.widgets.toolbar import Toolbar
 
 PAGES: dict[str, type[Page | LessonsPage]] = {
     "room": RoomPage,

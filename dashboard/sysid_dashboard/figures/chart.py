@@ -73,12 +73,14 @@ class Chart:
             stream.write(content)
 
     def exported(self, suffix: str) -> bytes:
-        from sysid_dashboard.export import exported  # Matplotlib is slow to import
+        from sysid_dashboard.plotting.export import exported  # Matplotlib is slow to import
 
         return exported(self, suffix)
 
     def __panel__(self) -> Any:
-        from sysid_dashboard.card import Card  # the card draws charts, so it imports this module
+        from sysid_dashboard.widgets.card import (
+            Card,  # the card draws charts, so it imports this module
+        )
 
         card = Card("", height="400px")
         card.show(self)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from sysid_core.acoustics.signals import SIGNALS
 from sysid_core.experiments import changes
 from sysid_dashboard import figures
-from sysid_dashboard.board import View
-from sysid_dashboard.feeds import Source, call
 from sysid_dashboard.pages.knobs import METHOD_CHOICES, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.state import State, knob
+from sysid_dashboard.runtime.feeds import Source, call
+from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.widgets.board import View
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from sysid_core.experiments import dimension, echo
 from sysid_core.experiments.conference import LAYOUTS, NearEnd
 from sysid_core.models.training import MOST_LOUDSPEAKERS
 from sysid_dashboard import figures
-from sysid_dashboard.board import View
-from sysid_dashboard.feeds import Call, Source, call
 from sysid_dashboard.figures.dimension import training_basis
 from sysid_dashboard.pages.knobs import seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.state import State, knob
+from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.widgets.board import View
 
 
 @dataclass(frozen=True)

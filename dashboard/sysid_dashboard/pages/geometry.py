@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from sysid_core.acoustics.layouts import ARC
 from sysid_core.experiments import geometry
 from sysid_dashboard import figures
-from sysid_dashboard.board import View
-from sysid_dashboard.feeds import Source, call
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.room_state import RoomState
-from sysid_dashboard.state import knob
+from sysid_dashboard.runtime.feeds import Source, call
+from sysid_dashboard.runtime.state import knob
+from sysid_dashboard.widgets.board import View
 
 
 @dataclass(frozen=True)

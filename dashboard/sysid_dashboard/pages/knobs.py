@@ -6,7 +6,7 @@ from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments.settings import (
     Scene,
 )
-from sysid_dashboard.state import knob
+from sysid_dashboard.runtime.state import knob
 
 METHOD_CHOICES = {name: row.label for name, row in METHODS.items()}
 

@@ -7,7 +7,6 @@ import panel as pn
 import panel_material_ui as pmui
 
 from sysid_core.arrays import one_of
-from sysid_dashboard.board import GRID, Board
 from sysid_dashboard.lessons.facts import answer
 from sysid_dashboard.lessons.text import Step, lessons
 from sysid_dashboard.pages.changes import ChangesPage
@@ -15,7 +14,8 @@ from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.geometry import GeometryPage
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
-from sysid_dashboard.state import Store
+from sysid_dashboard.runtime.state import Store
+from sysid_dashboard.widgets.board import GRID, Board
 
 STAGES: dict[str, type[Page]] = {
     "room": RoomPage,

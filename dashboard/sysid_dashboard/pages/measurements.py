@@ -15,13 +15,13 @@ from sysid_core.files.contents import Hints
 from sysid_core.files.model_file import write_model
 from sysid_core.files.response_file import write_response
 from sysid_dashboard import figures
-from sysid_dashboard.board import View
-from sysid_dashboard.feeds import Call, Source, call
 from sysid_dashboard.pages.knobs import METHOD_CHOICES
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.scheduler import Priority
-from sysid_dashboard.state import State, knob
-from sysid_dashboard.uploads import Dropper
+from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime.scheduler import Priority
+from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.uploads import Dropper
 
 _privately = functools.partial(call, private=True)
 _SLOTS = {

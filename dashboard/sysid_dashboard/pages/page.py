@@ -8,13 +8,13 @@ import panel as pn
 
 from sysid_core.arrays import one_of
 from sysid_core.parallel import last
-from sysid_dashboard import links
-from sysid_dashboard.board import Board, View
-from sysid_dashboard.controls import Controls
-from sysid_dashboard.feeds import Source
 from sysid_dashboard.figures.chart import Chart
-from sysid_dashboard.script import script_of
-from sysid_dashboard.state import State, Store
+from sysid_dashboard.runtime import links
+from sysid_dashboard.runtime.feeds import Source
+from sysid_dashboard.runtime.script import script_of
+from sysid_dashboard.runtime.state import State, Store
+from sysid_dashboard.widgets.board import Board, View
+from sysid_dashboard.widgets.controls import Controls
 
 
 class Page:

@@ -9,11 +9,11 @@ from sysid_core.experiments import example, koren
 from sysid_core.experiments.affinity_maps import affinity_maps, trained_affinity
 from sysid_core.experiments.settings import GRIDS
 from sysid_dashboard import figures
-from sysid_dashboard.board import View
-from sysid_dashboard.feeds import Call, Source, call
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room_state import RoomState
-from sysid_dashboard.scheduler import Priority
+from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime.scheduler import Priority
+from sysid_dashboard.widgets.board import View
 
 
 def _example(state: RoomState) -> Call:

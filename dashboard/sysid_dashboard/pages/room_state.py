@@ -19,7 +19,7 @@ from sysid_core.experiments.settings import (
     keeping_place,
 )
 from sysid_dashboard.pages.knobs import METHOD_CHOICES, experiment_knob, seed_knob, snr_knob
-from sysid_dashboard.state import UNLIMITED, State, knob
+from sysid_dashboard.runtime.state import UNLIMITED, State, knob
 
 MOST_IMAGES = 250_000  # in one response: 4096 taps in the smallest room that the sliders reach
 _EXAMPLE_TRIAL = 2**20  # signals of its own, apart from every trial's

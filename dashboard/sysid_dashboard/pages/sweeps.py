@@ -8,13 +8,13 @@ import numpy as np
 from sysid_core.arrays import within
 from sysid_core.experiments import sweep
 from sysid_dashboard import figures
-from sysid_dashboard.board import View
-from sysid_dashboard.feeds import Call, Source, call
 from sysid_dashboard.figures.sweeps import AXES
 from sysid_dashboard.pages.knobs import METHOD_CHOICES, experiment_knob, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.scheduler import Priority
-from sysid_dashboard.state import State, knob
+from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime.scheduler import Priority
+from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.widgets.board import View
 
 # For each setting: the range first offered, and the limits that keep a cell's work bounded.
 _RANGES = {

@@ -7,8 +7,8 @@ from typing import Any
 import panel as pn
 import panel_material_ui as pmui
 
-from sysid_dashboard.sliders import Sliders
-from sysid_dashboard.state import Store
+from sysid_dashboard.runtime.state import Store
+from sysid_dashboard.widgets.sliders import Sliders
 
 _COMPACT = {"size": "small", "sizing_mode": "stretch_width", "margin": (9, 10, 5, 10)}
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from bokeh import models as bk
 
-from sysid_dashboard import glyphs
 from sysid_dashboard.figures.chart import GREY, Chart, Layer
+from sysid_dashboard.plotting import glyphs
 
 _POSITION = ("x", "$snap_x{0.[000]}"), ("y", "@y{0.[0000]}")
 

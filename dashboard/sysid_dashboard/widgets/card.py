@@ -17,7 +17,7 @@ import soundfile
 from bokeh.events import Pan, PanEnd, Tap
 
 from sysid_dashboard.figures.chart import Chart, Layer
-from sysid_dashboard.live_plot import LivePlot
+from sysid_dashboard.plotting.live_plot import LivePlot
 
 _MARKS = {"circle": "●", "ring": "◯", "cross": "✚", "diamond": "◆", "square": "■", "triangle": "▲"}
 _FILL = {"sizing_mode": "stretch_both", "margin": 0}

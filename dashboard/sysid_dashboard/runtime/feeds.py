@@ -15,7 +15,7 @@ import panel as pn
 
 from sysid_core.cache import shared
 from sysid_core.parallel import checkpoint, is_stale
-from sysid_dashboard.scheduler import Priority, scheduler
+from sysid_dashboard.runtime.scheduler import Priority, scheduler
 
 _PATIENCE = 100  # fiftieths of a second that a refinement leaves the cores to more urgent work
 _FIRST_STEP, _LATER_STEP = 0.03, 0.3  # seconds of work between redraws

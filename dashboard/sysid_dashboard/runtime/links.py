@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sysid_core.arrays import one_of
-from sysid_dashboard.state import State, Store
+from sysid_dashboard.runtime.state import State, Store
 
 
 def query_of(state: State) -> dict[str, str]:

@@ -10,7 +10,7 @@ from typing import Any
 import panel as pn
 import param
 
-from sysid_dashboard.state import Store
+from sysid_dashboard.runtime.state import Store
 
 
 class Sliders(pn.custom.JSComponent):

@@ -9,11 +9,11 @@ import panel as pn
 import panel_material_ui as pmui
 from bokeh.core.property.validation import validate
 
-from sysid_dashboard.card import Card, share_of_screen
-from sysid_dashboard.feeds import Feed, Source
 from sysid_dashboard.figures.chart import Chart
-from sysid_dashboard.session import in_server, is_connected, is_loading
-from sysid_dashboard.state import Store
+from sysid_dashboard.runtime.feeds import Feed, Source
+from sysid_dashboard.runtime.session import in_server, is_connected, is_loading
+from sysid_dashboard.runtime.state import Store
+from sysid_dashboard.widgets.card import Card, share_of_screen
 
 GRID = {
     "display": "grid",

@@ -36,6 +36,6 @@ def extension() -> None:
     """Load Panel's scripts. A notebook gets them inline, since it would ask the internet."""
     import panel_material_ui  # noqa: F401  (registers its own scripts)
 
-    import sysid_dashboard.card  # noqa: F401  (registers charts with Panel)
+    import sysid_dashboard.widgets.card  # noqa: F401  (registers charts with Panel)
 
     pn.extension("filedropper", inline=not in_server())

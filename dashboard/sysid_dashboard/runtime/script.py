@@ -2,7 +2,7 @@
 
 import textwrap
 
-from sysid_dashboard.state import State
+from sysid_dashboard.runtime.state import State
 
 
 def script_of(page: type, state: State, cards: list[str]) -> str:

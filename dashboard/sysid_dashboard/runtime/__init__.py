@@ -1,0 +1,1 @@
+"""Settings, addresses and background work: what a page needs of its server."""
