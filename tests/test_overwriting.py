@@ -118,3 +118,12 @@ def test_a_later_write_clears_a_dead_draft_and_spares_a_live_one():
     with replacing("b"), replacing("c" * 250):
         pass
     assert sorted(os.listdir()) == ["b", "c" * 250, "d"]
+
+
+def test_an_earlier_response_is_replaced_wherever_the_output_is_named(rng):
+    x = rng.normal(size=4000) / 10
+    soundfile.write("played.wav", x, 16_000)
+    for gain in (0.5, 0.25):
+        soundfile.write("recorded.wav", gain * x, 16_000, "FLOAT")
+        assert run("identify -o out.wav played.wav recorded.wav").exit_code == 0
+        assert soundfile.read("out.wav")[0].max() == pytest.approx(gain, rel=0.01)

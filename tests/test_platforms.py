@@ -10,6 +10,7 @@ import socket
 import subprocess
 import sys
 import threading
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
@@ -60,6 +61,14 @@ def test_pyroomacoustics_takes_any_rate(fs):
     scene = sysid.Room((4, 4, 3.5), t60=0.2), (2, 2, 1.6), [(1, 3, 1.5)], fs, 256
     ours, theirs = (sysid.simulate(*scene, simulator=s) for s in ("built-in", "pyroomacoustics"))
     assert np.corrcoef(ours[0], theirs[0])[0, 1] > 0.98
+
+
+def test_a_model_works_in_a_pool_of_new_processes(model, rng):
+    x = rng.normal(size=2000)
+    y = np.convolve(x, model.training.responses[0]) + rng.normal(size=2031)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        there = pool.submit(sysid.identify, model, x, y).result()
+    np.testing.assert_allclose(there.response, sysid.identify(model, x, y).response, atol=1e-12)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])

@@ -3,6 +3,7 @@
 import io
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -184,3 +185,14 @@ def test_a_full_disk_is_an_os_error(suffix):
 def test_columns_and_unsigned_samples_are_not_saved(h):
     with pytest.raises(ValueError, match=r"time last|signed"):
         sysid.save_response(h, 8000, "h.wav")
+
+
+def test_radians_centimetres_and_delays_before_zero():
+    angles = np.column_stack([np.arange(4) * np.pi / 2, np.zeros(4), np.full(4, 150)])
+    name = written(H[:, :1, 0], SourcePosition=angles, Data_Delay=[[-2], [0], [1], [0]])
+    with h5py.File(name, "r+") as file:  # sofar writes only the units that AES69 prefers
+        file["SourcePosition"].attrs.update(Type="spherical", Units="radian, radian, centimetre")
+    training = sysid.read_training(name)
+    assert_allclose(training.positions[:2], [[1.5, 0, 0], [0, 1.5, 0]], atol=1e-12)
+    for row, late in enumerate([0, 2, 3, 2]):
+        assert_allclose(training.responses[row], np.pad(H[row, 0, 0], (late, 3 - late)), atol=1e-12)

@@ -11,7 +11,9 @@ from sysid_core.cli.overwriting import spare_inputs
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="[MODEL] SOURCE MICROPHONE")
-@click.option("-o", "--output", required=True, metavar="RESPONSE.wav", help="Or .npy, .mat, .csv.")
+@click.option(
+    "-o", "--output", required=True, metavar="RESPONSE.wav", help="Or .npy, .mat, .csv, .sofa."
+)
 @click.option("--method", default="auto", show_default=True)
 @click.option("--taps", type=int, help="The response's length, without a model.  [default: found]")
 @click.option("--channel", type=int, help="Which channel of the microphone file, from 0.")

@@ -49,7 +49,7 @@ plot_option = click.option(
 # The inputs and keywords of `read_training`.
 reading_options = stacked(
     click.argument("inputs", nargs=-1, required=True, metavar="INPUT..."),
-    click.option("--positions", metavar="FILE", help="A CSV table of positions."),
+    click.option("--positions", metavar="FILE", help="A CSV or XLSX table of positions."),
     click.option("--channel", type=int, help="Which receiver, from 0."),
     click.option("--microphones", is_flag=True, help="Keep every receiver, as a microphone."),
     click.option("--loudspeakers", is_flag=True, help="The channels are loudspeakers."),

@@ -72,6 +72,8 @@ def _is_data_in(folder: str, output: str) -> bool:
 
 def _heads_a_pattern(output: str, inputs: list[str]) -> bool:
     """Whether it reads like `-o d/*.wav`, whose first file the shell makes the output."""
+    from sysid_core.files.response_file import is_response
+
     context = click.get_current_context(silent=True)
     words = context.meta.get(ARGUMENTS, []) if context else []
     after = next((second for first, second in itertools.pairwise(words) if first == output), None)
@@ -81,4 +83,5 @@ def _heads_a_pattern(output: str, inputs: list[str]) -> bool:
     letters = ["".join(filter(str.isalnum, name)).casefold() for name in (output, after)]
     is_sorted = output < after or letters[0] < letters[1]
     first, second = Path(output), Path(after)
-    return is_sorted and (first.parent == second.parent or first.name == second.name)
+    is_beside = first.parent == second.parent or first.name == second.name
+    return is_sorted and is_beside and not is_response(output)

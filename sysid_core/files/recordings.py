@@ -71,6 +71,9 @@ def identify_files(
 
     `microphones` keeps every channel of the microphone file, as does a model of several.
     """
+    if model and loudspeakers not in (1, model.training.loudspeakers):
+        count = model.training.loudspeakers
+        raise ValueError(f"loudspeakers = {loudspeakers}, but the model was trained on {count}.")
     signals = read_signals(
         source,
         microphone,

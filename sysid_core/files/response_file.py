@@ -12,6 +12,16 @@ from sysid_core.arrays import Floats, within
 from sysid_core.files.access import FileError, replacing
 
 FORMATS = (".wav", ".npy", ".mat", ".csv", ".sofa")
+_MARK = "An impulse response from room-sysid"
+
+
+def is_response(path: str) -> bool:
+    """Whether this is a WAV file that `write_response` wrote."""
+    try:
+        with soundfile.SoundFile(path) as wav:
+            return bool(wav.comment == _MARK)
+    except soundfile.SoundFileError:
+        return False
 
 
 def response_format(path: str | os.PathLike[str]) -> str:
@@ -43,7 +53,11 @@ def write_response(response: Floats, fs: float, stream: IO[bytes], suffix: str) 
 def _encode(response: Floats, fs: float, stream: IO[bytes], suffix: str) -> None:
     columns = response.reshape(-1, response.shape[-1]).T
     if suffix == ".wav":
-        soundfile.write(stream, columns, round(fs), "FLOAT", format="WAV")
+        with soundfile.SoundFile(
+            stream, "w", round(fs), columns.shape[1], "FLOAT", format="WAV"
+        ) as wav:
+            wav.comment = _MARK
+            wav.write(columns)
     elif suffix == ".npy":
         np.save(stream, response)
     elif suffix == ".mat":
