@@ -17,7 +17,8 @@ _EXCERPT, _MOST_EXCERPTS = 2**16, 4  # samples, which 300 ppm smears by only 20
 _ONSET = 0.01  # of the peak's energy, as in ISO 3382
 _EARLIEST_SECONDS = 0.03  # by which the first sound may precede the strongest
 _REPEAT_SECONDS = 0.2  # between playings at least; anything sooner is an echo
-_REPEAT_GAIN, _REPEAT_LIKENESS = 0.3, 0.5  # the least that another playing has of each
+_REPEAT_GAIN = 0.3  # the least that another playing has
+_REPEAT_LIKENESS = (0.5, 0.9)  # of a part and of a whole playing; another loudspeaker has less
 _SAME_GAIN = 0.05  # within which two playings were equally loud
 
 
@@ -100,10 +101,10 @@ class Look:
         first = response_at(peak) if len(lags) else None
         while first is not None and (lag := self.strongest(lags)) is not None:
             delay, gain, likeness = _compared(first, response_at(lag))
-            if gain < _REPEAT_GAIN or likeness < _REPEAT_LIKENESS:
-                break
             is_whole = lag + loud[0] >= 0 and lag + loud[-1] < y.shape[1]
-            differs = is_whole and abs(gain - 1) > _SAME_GAIN and likeness > 1 - _SAME_GAIN
+            if gain < _REPEAT_GAIN or likeness < _REPEAT_LIKENESS[bool(is_whole)]:
+                break
+            differs = is_whole and abs(gain - 1) > _SAME_GAIN
             found.append((lag - peak + delay, gain if differs else 1))
             lags = lags[np.abs(lags - lag) > apart]
         return sorted(found)
@@ -135,7 +136,8 @@ def _clear_lags(x: Floats, y: Floats) -> tuple[Ints, Floats]:
 
 
 def _compared(first: Floats, second: Floats) -> tuple[float, float, float]:
-    """The delay and gain that turn the first responses into the second, and their likeness."""
+    """The delay and gain that turn the first responses into the second, and their likeness without
+    the noise. Both are centred on their peaks."""
     length = 2 * next_fast_len(first.shape[-1], real=True)
     one, other = rfft(np.array([first, second], float), length)
     cross, turns = (other * one.conj()).sum(axis=(0, 1)), 2 * np.pi * np.fft.rfftfreq(length)
@@ -143,5 +145,9 @@ def _compared(first: Floats, second: Floats) -> tuple[float, float, float]:
     for _ in range(3):  # Newton's steps
         turned = cross * np.exp(1j * turns * delay)
         delay -= (turns @ turned.imag) / (turns**2 @ turned.real)
-    overlap, energy = turned.real.sum(), power(one).sum()
-    return float(delay), overlap / energy, overlap / np.sqrt(energy * power(other).sum())
+    moved = irfft(other * np.exp(1j * turns * delay))[..., : first.shape[-1]]
+    overlap, energies = np.sum(first * moved), np.array([np.sum(first**2), np.sum(moved**2)])
+    # Ahead of the response, the two differ by their noise alone.
+    gaps = (first - moved * np.sqrt(energies[0] / energies[1]))[..., : first.shape[-1] // 3]
+    energies *= max(1 - 1.5 * np.sum(gaps**2) / energies[0], 0.2)
+    return float(delay), float(overlap / energies[0]), float(overlap / np.sqrt(energies.prod()))
