@@ -31,7 +31,7 @@ def settled(first: Examination, wanted: Window, leeway: Leeway) -> Examination:
     """
     found = replace(first, window=_affordable(first, wanted, leeway.lags, first.edges))
     found = _corrected(found.declipped(), leeway).weighed()
-    if not all(pilot.noise.is_white for pilot in found.pilots):
+    if found.is_weighed:
         found = _corrected(found, replace(leeway, edges=False))
     return _trimmed(found, first.window.stop)
 

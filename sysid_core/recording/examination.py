@@ -129,9 +129,14 @@ class Examination:
         return sum(float(np.sum((y[one.places] - one.values) ** 2)) for one, y in pairs)
 
     def weighed(self) -> "Examination":
-        """With the noise taken as it is in time and frequency."""
+        """With the noise taken as it is in time and frequency, unless it proves to be white."""
+        if self.is_weighed:
+            return self
+        pilots = self._weighed(self.pilots)
+        if all(pilot.noise.is_white for pilot in pilots):
+            return self
         weighed = replace(self, is_weighed=True)
-        vars(weighed).update(rows=self.rows, pilots=self._weighed(self.pilots))  # no need to refit
+        vars(weighed).update(rows=self.rows, pilots=pilots)  # no need to fit again
         return weighed
 
     @functools.cached_property

@@ -84,9 +84,9 @@ class Pilot:
     @functools.cached_property
     def spectra(self) -> Spectra:
         """Of the modelled signal and of the residual, (2, frames, bins)."""
-        both = np.divide(
-            [self.modelled, self.residual], self.unit, dtype=np.float32, casting="same_kind"
-        )
+        both = np.empty((2, len(self.y)), np.float32)
+        for row, signal in zip(both, (self.modelled, self.residual), strict=True):
+            np.divide(signal, self.unit, out=row, casting="same_kind")
         return spectra_of(both, len(self.noise.seen) - 1)
 
     @property

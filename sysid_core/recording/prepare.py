@@ -32,10 +32,11 @@ def prepare(
         seen = first.with_repeats(x)
         found = _examined(seen, y, can_drift=False)
     whole, window = placed(model, seen, found)
+    found = whole
     if whole.window != window and whole.holds(whole.window) and whole.holds(window):
         found = whole.refitted(window)
-    else:
-        found = whole
+        if whole.outside(window):  # which is now part of the noise
+            found = found.weighed()
     return Prepared(found, whole, window, choices, seen.peak is not None, can_drift)
 
 

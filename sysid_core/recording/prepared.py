@@ -99,7 +99,7 @@ class Prepared:
         if not self.is_fitted:
             return self.equations
         found = self.examination
-        if len(found.pilots) > 1 or not found.pilots[0].noise.is_white:
+        if len(found.pilots) > 1 or found.is_weighed:
             return found.weighted
         plain, (pilot,) = self.equations, found.pilots  # so that an experiment's result is the same
         noise, energies = float(pilot.variances[0]), np.array([plain.energy])
