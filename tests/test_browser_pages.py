@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sysid_dashboard.pages.dimension import DimensionState
+from sysid_dashboard.pages.dimension import DimensionSettings
 
 from sysid_core.experiments import changes, dimension
 from sysid_core.parallel import last
@@ -24,7 +24,7 @@ def test_dimension_page_follows_each_slider_and_plays_sound(visit):
         ("loudspeakers", "ArrowRight"),
     ):
         visitor.slide(name, key)
-    state = DimensionState(size=100, correlation=24, loudspeakers=3)
+    state = DimensionSettings(size=100, correlation=24, loudspeakers=3)
     found = last(dimension.tradeoffs(dimension.Study(state.near, state.shared_power), 21))
     np.testing.assert_allclose(visitor.plotted(TRADEOFF, "Total"), found.in_db(found.total[1:]))
     visitor.page.get_by_label("Listen to the rectifier", exact=True).scroll_into_view_if_needed()

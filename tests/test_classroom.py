@@ -19,9 +19,8 @@ from sysid_dashboard import figures
 from sysid_dashboard.lessons.text import lessons
 from sysid_dashboard.pages.lessons import LessonsPage, steps
 from sysid_dashboard.pages.room import RoomPage
-from sysid_dashboard.pages.room_state import RoomState
+from sysid_dashboard.pages.room_settings import RoomSettings
 from sysid_dashboard.runtime import links
-from sysid_dashboard.runtime.state import Store
 
 from sysid_core.experiments.geometry import Slant
 
@@ -32,7 +31,7 @@ def answered(step, **settings):
     page = LessonsPage()
     page.restore({"step": step, **settings})
     page.start()
-    assert page.store.problem == page.answer.object == ""
+    assert page.settings.problem == page.answer.object == ""
     page.reveal.value = True
     return page.answer.object
 
@@ -55,27 +54,28 @@ def test_answers_follow_the_settings():
 
 
 def test_a_link_restores_settings_that_are_possible_only_together():
-    sender, receiver = Store(RoomState()), Store(RoomState())
+    sender, receiver = RoomSettings(), RoomSettings()
     sender.enter(
         width=2.5, distance=0.8, mic_x=1, seed=2**32 - 1, methods=["auto"], high_pass=False
     )
-    links.restore(receiver, links.query_of(sender.state))
-    assert (receiver.state, receiver.problem) == (sender.state, "")
+    links.restore(receiver, links.query_of(sender))
+    assert (receiver.values(), receiver.problem) == (sender.values(), "")
 
 
 def test_bad_values_in_a_link_are_reported_and_the_others_apply():
-    store = Store(RoomState())
+    settings = RoomSettings()
     links.restore(
-        store, {"snr": "nan", "t60": "300", "k": "7", "mic_x": "9", "colour": "red", "width": "5"}
+        settings,
+        {"snr": "nan", "t60": "300", "k": "7", "mic_x": "9", "colour": "red", "width": "5"},
     )
-    assert (store.state.k, store.state.width, store.state.t60, store.state.snr) == (7, 5, 0.2, 10)
-    assert all(name in store.problem for name in ("snr=nan", "t60=300", "mic_x=9", "colour=red"))
+    assert (settings.k, settings.width, settings.t60, settings.snr) == (7, 5, 0.2, 10)
+    assert all(name in settings.problem for name in ("snr=nan", "t60=300", "mic_x=9", "colour=red"))
 
 
 @pytest.fixture(scope="module")
 def page():
     page = RoomPage()
-    page.store.enter(trials=3, snr=4, seed=9)
+    page.settings.enter(trials=3, snr=4, seed=9)
     page.start()
     return page
 

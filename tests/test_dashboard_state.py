@@ -8,10 +8,9 @@ import time
 import numpy as np
 import pytest
 import sysid_dashboard
-from sysid_dashboard.pages.room_state import RoomState
+from sysid_dashboard.pages.room_settings import RoomSettings
 from sysid_dashboard.runtime.feeds import Feed, Source, call
 from sysid_dashboard.runtime.scheduler import Priority, Scheduler
-from sysid_dashboard.runtime.state import Store
 
 import sysid_core as sysid
 from sysid_core.cache import Memo
@@ -23,10 +22,10 @@ CORNERS = list(itertools.product([2.5, 12], [2.5, 12], [2.2, 6], [0.06, 1], [0.0
 
 @pytest.mark.parametrize("corner", CORNERS)
 def test_every_corner_of_the_sliders_is_possible(corner):
-    store = Store(RoomState())
+    settings = RoomSettings()
     for name, value in zip(["width", "length", "height", "t60", "spread"], corner, strict=True):
-        store.drag(**{name: value})
-    state = store.state
+        settings.drag(**{name: value})
+    state = settings
     assert state.mic_x / state.width == pytest.approx(2.1 / 4, abs=1e-4)
     for angles in itertools.product(
         [-6 * state.spread, 0, 90, 90 + 6 * state.spread], [0, 45 + 6 * state.spread]
@@ -37,19 +36,21 @@ def test_every_corner_of_the_sliders_is_possible(corner):
 
 @pytest.mark.parametrize("corner", [CORNERS[0], CORNERS[3], CORNERS[-4]])
 def test_extreme_rooms_give_finite_results(corner):
-    store = Store(RoomState(trials=2))
-    store.drag(**dict(zip(["width", "length", "height", "t60", "spread"], corner, strict=True)))
-    results = koren.run(store.state.trial_settings())
+    settings = RoomSettings(trials=2)
+    settings.drag(**dict(zip(["width", "length", "height", "t60", "spread"], corner, strict=True)))
+    results = koren.run(settings.trial_settings())
     assert all(np.isfinite(curve.mse).all() for curve in results.curves.values())
 
 
 def test_what_gave_way_is_shown_and_springs_back():
-    store = Store(RoomState())
-    store.drag(width=2.5)
-    assert store.state.distance < 2.5 * (1 - 2.1 / 4)
-    assert store.eased == {"distance": 1.5}
-    store.drag(width=4)
-    assert store.state == RoomState()
+    settings = RoomSettings()
+    settings.drag(width=2.5)
+    assert settings.distance < 2.5 * (1 - 2.1 / 4)
+    assert settings.note == "Source distance (m) gave way from 1.5 to 1.187."
+    settings.enter(snr=3)
+    settings.enter(snr=10)
+    settings.drag(width=4)
+    assert settings.values() == RoomSettings().values()
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_what_gave_way_is_shown_and_springs_back():
         ({"t60": 300}, "milliseconds"),
         ({"taps": 100_000}, "nearest value that works is 4096"),
         ({"mic_x": 5}, "wall x = 4"),
-        ({"distance": 1.95}, r"wall x = 4 m\. The nearest distance that works is 1\.899"),
+        ({"distance": 1.95}, r"wall x = 4 m\. The nearest value that works is 1\.899"),
         ({"distance": 23.6}, "1101 taps"),
         ({"distance": 0}, "nearest value"),
         ({"k": 2.5}, "whole number"),
@@ -68,10 +69,10 @@ def test_what_gave_way_is_shown_and_springs_back():
     ],
 )
 def test_impossible_typed_values_are_refused_and_change_nothing(typed, message):
-    store = Store(RoomState())
+    settings = RoomSettings()
     with pytest.raises(ValueError, match=message):
-        store.enter(**typed)
-    assert store.state == RoomState()
+        settings.enter(**typed)
+    assert settings.values() == RoomSettings().values()
 
 
 def test_app_takes_settings_and_computes_without_a_browser():

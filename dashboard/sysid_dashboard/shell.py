@@ -16,6 +16,7 @@ from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.sweeps import SweepsPage
 from sysid_dashboard.runtime import visitors
 from sysid_dashboard.runtime.session import extension, in_server, link_arguments
+from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.toolbar import Toolbar
 
 PAGES: dict[str, type[Page | LessonsPage]] = {
@@ -41,10 +42,10 @@ class App(pn.viewable.Viewer):
         linked = link.pop("page", page)
         self._name = page = linked if linked in PAGES else one_of(page, "page", PAGES)
         self.page = self._page(page)
-        self.page.store.enter(**settings)
+        self.page.settings.enter(**settings)
         self.page.restore(link)
         if linked != page:
-            self.page.store.problem += f" The link's page {linked[:40]!r} does not exist."
+            self.page.settings.problem += f" The link's page {linked[:40]!r} does not exist."
         self._toolbar = Toolbar(
             lambda: {"page": self._name} | self.page.link(), lambda: self.page.script()
         )
@@ -88,6 +89,11 @@ class App(pn.viewable.Viewer):
 
     def __panel__(self) -> Any:
         return self._layout
+
+    @property
+    def settings(self) -> Settings:
+        """The open page's parameters. Setting one redraws."""
+        return self.page.settings
 
     def close(self) -> None:
         """Stop all work and let go of the visitor's results and files."""

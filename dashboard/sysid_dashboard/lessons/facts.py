@@ -84,7 +84,7 @@ FACTS: dict[str, Callable[[Any, Any], dict[str, Any]]] = {
 
 def answer(template: str, state: Any, results: dict[str, Any]) -> str:
     """Fill a step's answer from the settings and the finished results."""
-    facts = dict(vars(state))
+    facts = state.values()
     for source in results.keys() & FACTS:
         facts |= FACTS[source](state, results[source])
     return re.sub(r"(?<!\w)-(?=\d)", "−", template.format(**facts))

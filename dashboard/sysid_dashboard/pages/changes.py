@@ -1,6 +1,6 @@
 """The page "When the room changes"."""
 
-from dataclasses import dataclass
+import param
 
 from sysid_core.acoustics.signals import SIGNALS
 from sysid_core.experiments import changes
@@ -8,38 +8,41 @@ from sysid_dashboard import figures
 from sysid_dashboard.pages.knobs import METHOD_CHOICES, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Source, call
-from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 
 
-@dataclass(frozen=True)
-class ChangesState(State):
-    warmer: float = knob(
-        0.0,
-        "Temperature change",
-        "Warmer air carries sound faster.",
-        unit="°C",
-        slider=(-5, 5, 0.1),
-    )
-    farther: float = knob(
-        1.0, "Source offset", "Outwards from the trained arc; the wall is at 40 cm.",
-        unit="cm", slider=(-50, 35, 0.5),
+class ChangesSettings(Settings):
+    warmer = param.Number(
+        0.0, label="Temperature change (°C)", bounds=(-5, 5), step=0.1,
+        doc="Warmer air carries sound faster.",
     )  # fmt: skip
-    t60_drift: float = knob(
-        0.0, "T60 drift", "As when people or curtains come and go.", unit="%", slider=(-50, 50, 5)
-    )
-    snr: float = snr_knob(20.0, lowest=-10)
-    tail: bool = knob(False, "Tail past the last tap", "A real response does not stop at tap 1024.")
-    signal: str = knob("noise", "Source signal", "What the loudspeaker plays.", choices=SIGNALS)
-    methods: tuple[str, ...] = knob(
-        ("ls", "global-pca", "local-pca", "kernel", "auto"), "Methods shown",
-        "Each runs on the same recordings.",
-        choices=METHOD_CHOICES, folded=True,
+    farther = param.Number(
+        1.0, label="Source offset (cm)", bounds=(-50, 35), step=0.5,
+        doc="Outwards from the trained arc; the wall is at 40 cm.",
     )  # fmt: skip
-    trials: int = knob(
-        8, "Trials", "Random sources behind each curve.", limits=(1, 200), folded=True
-    )
-    seed: int = seed_knob()
+    t60_drift = param.Number(
+        0.0, label="T60 drift (%)", bounds=(-50, 50), step=5,
+        doc="As when people or curtains come and go.",
+    )  # fmt: skip
+    snr = snr_knob(20.0, lowest=-10)
+    tail = param.Boolean(
+        False, label="Tail past the last tap", doc="A real response does not stop at tap 1024.",
+    )  # fmt: skip
+    signal = param.Selector(
+        default="noise", label="Source signal", objects=labelled(SIGNALS),
+        doc="What the loudspeaker plays.",
+    )  # fmt: skip
+    methods = param.ListSelector(
+        default=["ls", "global-pca", "local-pca", "kernel", "auto"], label="Methods shown",
+        objects=labelled(METHOD_CHOICES), precedence=FOLDED,
+        doc="Each runs on the same recordings.",
+    )  # fmt: skip
+    trials = param.Integer(
+        8, label="Trials", bounds=(1, 200), precedence=FOLDED,
+        doc="Random sources behind each curve.",
+    )  # fmt: skip
+    seed = seed_knob()
 
     @property
     def change(self) -> changes.Change:
@@ -51,7 +54,7 @@ class ChangesState(State):
             raise ValueError("Keep at least one method.")
 
 
-def _response(state: ChangesState, scores: dict[str, changes.Score]) -> figures.Chart:
+def _response(state: ChangesSettings, scores: dict[str, changes.Score]) -> figures.Chart:
     one = scores["auto"]
     basis = f"one trial; {one.dimension:.0f} free parameters"
     return figures.response_and_error(
@@ -61,10 +64,10 @@ def _response(state: ChangesState, scores: dict[str, changes.Score]) -> figures.
 
 class ChangesPage(Page):
     title = "When the room changes"
-    state_type = ChangesState
+    settings_type = ChangesSettings
     sources = {  # noqa: RUF012
         "changed": Source(
-            lambda state: call(changes.changed, state.change, state.methods, state.trials)
+            lambda state: call(changes.changed, state.change, tuple(state.methods), state.trials)
         ),
         "compared": Source(lambda state: call(changes.compared, state.change)),
         "one": Source(lambda state: call(changes.scores, state.change, ("auto",), 0, state.snr)),

@@ -1,6 +1,6 @@
 """The page "Optimal dimension": Fozunbal's problem of several correlated loudspeakers."""
 
-from dataclasses import dataclass
+import param
 
 from sysid_core.acoustics.signals import SIGNALS
 from sysid_core.experiments import dimension, echo
@@ -11,46 +11,49 @@ from sysid_dashboard.figures.dimension import training_basis
 from sysid_dashboard.pages.knobs import seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Call, Source, call
-from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 
 
-@dataclass(frozen=True)
-class DimensionState(State):
-    snr: float = snr_knob(20.0)
-    correlation: float = knob(
-        25.0, "Channel correlation", "The shared talker's power over each channel's own noise.",
-        unit="dB", slider=(-10, 50, 1), limits=(-100, 200),
+class DimensionSettings(Settings):
+    snr = snr_knob(20.0)
+    correlation = param.Number(
+        25.0, label="Channel correlation (dB)", bounds=(-100, 200), softbounds=(-10, 50), step=1,
+        doc="The shared talker's power over each channel's own noise.",
     )  # fmt: skip
-    loudspeakers: int = knob(
-        NearEnd.loudspeakers, "Loudspeakers", f"Each adds {NearEnd.taps} unknown taps.",
-        slider=(1, MOST_LOUDSPEAKERS, 1),
+    loudspeakers = param.Integer(
+        NearEnd.loudspeakers, label="Loudspeakers", bounds=(1, MOST_LOUDSPEAKERS), step=1,
+        doc=f"Each adds {NearEnd.taps} unknown taps.",
     )  # fmt: skip
-    size: int = knob(
-        NearEnd.size, "Training size", "Known responses.", slider=(100, 4000, 100), limits=(8, 4000)
-    )
-    d: int = knob(
-        240, "Dimension d", "Components that the canceller keeps, up to the training set's rank.",
-        slider=(5, 1000, 5), limits=(1, 4000),
+    size = param.Integer(
+        NearEnd.size, label="Training size", bounds=(8, 4000), softbounds=(100, 4000), step=100,
+        doc="Known responses.",
     )  # fmt: skip
-    rectifier: float = knob(
-        0.5, "Rectifier strength", "α in x + α (x ± |x|) / 2.", slider=(0, 1, 0.05), folded=True
-    )
-    layout: str = knob(
-        NearEnd.layout, "Training positions", "Where the known responses were taken.",
-        choices=LAYOUTS, folded=True,
+    d = param.Integer(
+        240, label="Dimension d", bounds=(1, 4000), softbounds=(5, 1000), step=5,
+        doc="Components that the canceller keeps, up to the training set's rank.",
     )  # fmt: skip
-    signal: str = knob(
-        echo.Call.signal, "Far-end talker", "For the call; the bound always uses white noise.",
-        choices=SIGNALS, folded=True,
+    rectifier = param.Number(
+        0.5, label="Rectifier strength", bounds=(0, 1), step=0.05, precedence=FOLDED,
+        doc="α in x + α (x ± |x|) / 2.",
     )  # fmt: skip
-    centred: bool = knob(
-        NearEnd.centred, "Subtract the mean", "Koren does, Fozunbal not.", folded=True
-    )
-    high_pass: bool = knob(
-        NearEnd.high_pass, "High-pass", "The paper's figure needs it off.", folded=True
-    )
-    seed: int = seed_knob()
+    layout = param.Selector(
+        default=NearEnd.layout, label="Training positions", objects=labelled(LAYOUTS),
+        precedence=FOLDED, doc="Where the known responses were taken.",
+    )  # fmt: skip
+    signal = param.Selector(
+        default=echo.Call.signal, label="Far-end talker", objects=labelled(SIGNALS),
+        precedence=FOLDED, doc="For the call; the bound always uses white noise.",
+    )  # fmt: skip
+    centred = param.Boolean(
+        NearEnd.centred, label="Subtract the mean", precedence=FOLDED,
+        doc="Koren does, Fozunbal not.",
+    )  # fmt: skip
+    high_pass = param.Boolean(
+        NearEnd.high_pass, label="High-pass", precedence=FOLDED,
+        doc="The paper's figure needs it off.",
+    )  # fmt: skip
+    seed = seed_knob()
 
     @property
     def near(self) -> NearEnd:
@@ -64,25 +67,25 @@ class DimensionState(State):
         return 1 / (1 + 10 ** (-self.correlation / 10))
 
 
-def _tradeoff(state: DimensionState) -> Call:
+def _tradeoff(state: DimensionSettings) -> Call:
     return call(dimension.tradeoffs, dimension.Study(state.near, state.shared_power), state.snr)
 
 
-def _echoes(state: DimensionState) -> Call:
+def _echoes(state: DimensionSettings) -> Call:
     scene = echo.Call(state.near, state.shared_power, state.snr, state.signal)
     return call(
         echo.echoes, scene, min(state.d, state.loudspeakers * state.near.taps), state.rectifier
     )
 
 
-def _eigenvalues(state: DimensionState, found: dimension.Tradeoff) -> figures.Chart:
+def _eigenvalues(state: DimensionSettings, found: dimension.Tradeoff) -> figures.Chart:
     used = found.rules()["global-pca"][0]
     return figures.cumulative_eigenvalues(found.bound, used, training_basis(state.near))
 
 
 class DimensionPage(Page):
     title = "Optimal dimension"
-    state_type = DimensionState
+    settings_type = DimensionSettings
     sources = {"tradeoff": Source(_tradeoff), "echoes": Source(_echoes)}  # noqa: RUF012
     views = {  # noqa: RUF012
         "eigenvalues": View("Cumulative eigenvalues", _eigenvalues, ("tradeoff",)),

@@ -1,30 +1,38 @@
 """The pictures that only the lessons show."""
 
-from dataclasses import dataclass
+import param
 
 from sysid_core.acoustics.layouts import ARC
 from sysid_core.experiments import geometry
 from sysid_dashboard import figures
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
-from sysid_dashboard.pages.room_state import RoomState
+from sysid_dashboard.pages.room_settings import RoomSettings
 from sysid_dashboard.runtime.feeds import Source, call
-from sysid_dashboard.runtime.state import knob
 from sysid_dashboard.widgets.board import View
 
 
-@dataclass(frozen=True)
-class GeometryState(RoomState):
-    pieces: int = knob(12, "Pieces", "Local models along the helix.", slider=(1, 40, 1))
-    clusters: int = knob(6, "Clusters", "Neighbours on the arc, 2° apart.", slider=(2, 45, 1))
-    along: float = knob(1.0, "Truth, along the model", "Or drag it.", slider=(-3, 3, 0.1))
-    across: float = knob(1.0, "Truth, across the model", "Or drag it.", slider=(-3, 3, 0.1))
-    theta: float = knob(30.0, "Angle θ", "Set by the source signal.", unit="°", slider=(0, 85, 1))
+class GeometrySettings(RoomSettings):
+    pieces = param.Integer(
+        12, label="Pieces", bounds=(1, 40), step=1, doc="Local models along the helix.",
+    )  # fmt: skip
+    clusters = param.Integer(
+        6, label="Clusters", bounds=(2, 45), step=1, doc="Neighbours on the arc, 2° apart.",
+    )  # fmt: skip
+    along = param.Number(
+        1.0, label="Truth, along the model", bounds=(-3, 3), step=0.1, doc="Or drag it.",
+    )  # fmt: skip
+    across = param.Number(
+        1.0, label="Truth, across the model", bounds=(-3, 3), step=0.1, doc="Or drag it.",
+    )  # fmt: skip
+    theta = param.Number(
+        30.0, label="Angle θ (°)", bounds=(0, 85), step=1, doc="Set by the source signal.",
+    )  # fmt: skip
 
 
 class GeometryPage(Page):
     title = "Geometry"
-    state_type = GeometryState
+    settings_type = GeometrySettings
     sources = {  # noqa: RUF012
         "helix": Source(lambda state: call(geometry.helix, state.pieces)),
         "manifold": Source(

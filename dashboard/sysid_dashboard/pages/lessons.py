@@ -14,7 +14,7 @@ from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.geometry import GeometryPage
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
-from sysid_dashboard.runtime.state import Store
+from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.board import GRID, Board
 
 STAGES: dict[str, type[Page]] = {
@@ -66,8 +66,8 @@ class LessonsPage:
         self._open()
 
     @property
-    def store(self) -> Store:
-        return self._stage.store
+    def settings(self) -> Settings:
+        return self._stage.settings
 
     @property
     def board(self) -> Board:
@@ -88,7 +88,7 @@ class LessonsPage:
         if running:
             self.stop()
         self._stage = STAGES[step.page](step.controls, step.cards)
-        self.store.enter(**step.settings)
+        self.settings.enter(**step.settings)
         self.board.stack()
         self.board.after_drawing.append(self._write_answer)
         with pn.io.hold():
@@ -107,7 +107,7 @@ class LessonsPage:
             if all(feed.finished and not feed.problem for feed in feeds.values()):
                 results = {name: feed.result for name, feed in feeds.items()}
                 try:
-                    text = answer(self._steps[self._choice.value].answer, self.store.state, results)
+                    text = answer(self._steps[self._choice.value].answer, self.settings, results)
                 except KeyError as missing:  # a link can hide a method that the answer quotes
                     text = f"The answer needs {missing}, which these settings leave out."
         self.answer.object = text
@@ -122,7 +122,7 @@ class LessonsPage:
         except ValueError as error:
             problem = f"Left out of the link: {error} "
         self._stage.restore(settings)
-        self.store.problem = problem + self.store.problem
+        self.settings.problem = problem + self.settings.problem
 
     def script(self) -> str:
         return self._stage.script()

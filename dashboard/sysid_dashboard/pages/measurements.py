@@ -3,10 +3,11 @@
 import functools
 import io
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import IO, Any
 
 import panel_material_ui as pmui
+import param
 
 from sysid_core.experiments import own_data
 from sysid_core.experiments.example_files import simulated_files
@@ -19,7 +20,7 @@ from sysid_dashboard.pages.knobs import METHOD_CHOICES
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.scheduler import Priority
-from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.runtime.settings import FOLDED, HIDDEN, Settings, labelled
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.uploads import Dropper
 
@@ -32,40 +33,41 @@ _SLOTS = {
 
 
 def _optional(label: str, tip: str, least: int, most: int, *, folded: bool = True) -> Any:
-    return knob(
-        None, label, f"{tip} Leave it blank unless asked.", limits=(least, most), folded=folded
-    )
-
-
-@dataclass(frozen=True)
-class MeasurementsState(State):
-    method: str = knob(
-        "auto", "Method", "The local methods cut the recording into sub-intervals.",
-        choices=METHOD_CHOICES,
+    return param.Integer(
+        None, label=label, bounds=(least, most), precedence=FOLDED if folded else None,
+        doc=f"{tip} Leave it blank unless asked.",
     )  # fmt: skip
-    channel: int | None = _optional(
-        "Receiver (--channel)", "Which of several, from 0.", 0, 9999, folded=False
-    )
-    taps: int | None = _optional("Taps (--taps)", "Keep only the first taps.", 1, 2**20)
-    variable: str = knob(
-        "", "Variable (--variable)", "Which array of a MAT or NPZ file.", folded=True
-    )
-    time_axis: int | None = _optional("Time axis (--time-axis)", "From 0.", 0, 7)
-    fs: int | None = _optional("Sample rate (--fs)", "In Hz.", 1, 10**7)
-    loudspeakers: bool = knob(False, "Channels are loudspeakers", "Keep them all.", folded=True)
-    source_channel: int | None = _optional("Source channel", "Of the played file.", 0, 9999)
-    offset: int | None = _optional(
-        "Offset", "Samples by which the microphone is late.", -(10**9), 10**9
-    )
-    segments: int = knob(
-        50, "Sub-intervals L′", "For the local methods.", limits=(2, 1000), folded=True
-    )
-    trials: int = knob(
-        8, "Positions left out", "Behind the MSE curves.", limits=(1, 200), folded=True
-    )
-    responses: Files | None = None
-    source: Files | None = None
-    microphone: Files | None = None
+
+
+class MeasurementsSettings(Settings):
+    method = param.Selector(
+        default="auto", label="Method", objects=labelled(METHOD_CHOICES),
+        doc="The local methods cut the recording into sub-intervals.",
+    )  # fmt: skip
+    channel = _optional("Receiver (--channel)", "Which of several, from 0.", 0, 9999, folded=False)
+    taps = _optional("Taps (--taps)", "Keep only the first taps.", 1, 2**20)
+    variable = param.String(
+        "", label="Variable (--variable)", precedence=FOLDED,
+        doc="Which array of a MAT or NPZ file.",
+    )  # fmt: skip
+    time_axis = _optional("Time axis (--time-axis)", "From 0.", 0, 7)
+    fs = _optional("Sample rate (--fs)", "In Hz.", 1, 10**7)
+    loudspeakers = param.Boolean(
+        False, label="Channels are loudspeakers", precedence=FOLDED, doc="Keep them all.",
+    )  # fmt: skip
+    source_channel = _optional("Source channel", "Of the played file.", 0, 9999)
+    offset = _optional("Offset", "Samples by which the microphone is late.", -(10**9), 10**9)
+    segments = param.Integer(
+        50, label="Sub-intervals L′", bounds=(2, 1000), precedence=FOLDED,
+        doc="For the local methods.",
+    )  # fmt: skip
+    trials = param.Integer(
+        8, label="Positions left out", bounds=(1, 200), precedence=FOLDED,
+        doc="Behind the MSE curves.",
+    )  # fmt: skip
+    responses: Any = param.Parameter(precedence=HIDDEN)  # Files, or None
+    source: Any = param.Parameter(precedence=HIDDEN)  # Files, or None
+    microphone: Any = param.Parameter(precedence=HIDDEN)  # Files, or None
 
     @property
     def training(self) -> tuple[Files | None, Hints]:
@@ -78,7 +80,7 @@ class MeasurementsState(State):
         )
 
 
-def _identified(state: MeasurementsState) -> Call | None:
+def _identified(state: MeasurementsSettings) -> Call | None:
     if not (state.responses and state.source and state.microphone):
         return None
     if len({files.simulated for files in (state.responses, state.source, state.microphone)}) > 1:
@@ -89,7 +91,7 @@ def _identified(state: MeasurementsState) -> Call | None:
 
 
 def _view(title: str, chart: Callable[..., figures.Chart], need: str, *extras: str) -> View:
-    def labelled(state: MeasurementsState, *results: Any) -> figures.Chart:
+    def labelled(state: MeasurementsSettings, *results: Any) -> figures.Chart:
         drawn = chart(*results)
         whose = (
             "simulated example" if state.responses and state.responses.simulated else "your files"
@@ -101,7 +103,7 @@ def _view(title: str, chart: Callable[..., figures.Chart], need: str, *extras: s
 
 class MeasurementsPage(Page):
     title = "Your measurements"
-    state_type = MeasurementsState
+    settings_type = MeasurementsSettings
     shareable = False
     sources = {  # noqa: RUF012
         "model": Source(lambda state: _privately(own_data.model_of, *state.training)),
@@ -141,7 +143,7 @@ class MeasurementsPage(Page):
             slot: Files({name: content}, simulated=True)
             for slot, (name, content) in zip(_SLOTS, example.items(), strict=True)
         }
-        self.store.adopt(self.store.state.changed(**self._example))
+        self.settings.enter(**self._example)
         self.droppers = {slot: self._dropper(slot) for slot in _SLOTS}
         zones = [
             part for slot, label in _SLOTS.items() for part in (_label(label), self.droppers[slot])
@@ -167,11 +169,11 @@ class MeasurementsPage(Page):
     def _dropper(self, slot: str) -> Dropper:
         def receive(contents: dict[str, bytes]) -> None:
             files = Files(contents) if contents else self._example[slot]
-            self.store.adopt(self.store.state.changed(**{slot: files}))
+            self.settings.enter(**{slot: files})
 
         return Dropper(
             receive,
-            functools.partial(setattr, self.store, "problem"),
+            functools.partial(setattr, self.settings, "problem"),
             multiple=slot == "responses",
             sizing_mode="stretch_width",
             margin=(0, 10),
@@ -197,7 +199,7 @@ class MeasurementsPage(Page):
 
     def close(self) -> None:
         super().close()
-        self.store.adopt(MeasurementsState())
+        self.settings.enter(**dict.fromkeys(_SLOTS))
         self._example.clear()
         self._model.data = self._response.data = None
         for dropper in self.droppers.values():

@@ -1,4 +1,4 @@
-"""What every page has: a store, controls beside it and a board."""
+"""What every page has: settings, controls beside them and a board."""
 
 import functools
 from collections.abc import Iterable, Mapping
@@ -12,7 +12,7 @@ from sysid_dashboard.figures.chart import Chart
 from sysid_dashboard.runtime import links
 from sysid_dashboard.runtime.feeds import Source
 from sysid_dashboard.runtime.script import script_of
-from sysid_dashboard.runtime.state import State, Store
+from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.board import Board, View
 from sysid_dashboard.widgets.controls import Controls
 
@@ -21,7 +21,7 @@ class Page:
     """A subclass declares its settings, what it computes from them, and its cards."""
 
     title: ClassVar[str]
-    state_type: ClassVar[type[State]]
+    settings_type: ClassVar[type[Settings]]
     sources: ClassVar[Mapping[str, Source]]
     views: ClassVar[Mapping[str, View]]
     shareable: ClassVar[bool] = True  # whether its results follow from its settings alone
@@ -29,27 +29,27 @@ class Page:
     def __init__(
         self, controls: Iterable[str] | None = None, cards: Iterable[str] | None = None
     ) -> None:
-        self.store = Store(self.state_type())
-        self.controls = Controls(self.store, controls)
+        self.settings = self.settings_type()
+        self.controls = Controls(self.settings, controls)
         shown = [self.views[one_of(name, "card", self.views)] for name in cards or self.views]
-        self.board = Board(self.store, self.sources, shown)
+        self.board = Board(self.settings, self.sources, shown)
         self.sidebar: list[Any] = [self.controls]
         self.main: list[Any] = [self.board]
 
     @classmethod
     def charts(cls, cards: Iterable[str] | None = None, **settings: Any) -> dict[str, Chart]:
         """The finished charts for these settings, computed here and now."""
-        store = Store(cls.state_type())
-        store.enter(**settings)
+        state = cls.settings_type()
+        state.enter(**settings)
 
         @functools.cache
         def result(source: str) -> Any:
-            wanted = cls.sources[source].request(store.state)
+            wanted = cls.sources[source].request(state)
             return wanted and last(wanted.results())
 
         views = {name: cls.views[one_of(name, "card", cls.views)] for name in cards or cls.views}
         return {
-            name: view.chart(store.state, *map(result, view.needs + view.extras))
+            name: view.chart(state, *map(result, view.needs + view.extras))
             for name, view in views.items()
         }
 
@@ -62,20 +62,20 @@ class Page:
     ) -> Any:
         """Some of the page's controls beside some of its cards, for a notebook."""
         page = cls(controls, cards)
-        page.store.enter(**settings)
+        page.settings.enter(**settings)
         page.start()
         return pn.Row(pn.Column(*page.sidebar, width=300), *page.main, sizing_mode="stretch_width")
 
     def link(self) -> dict[str, str]:
-        return links.query_of(self.store.state)
+        return links.query_of(self.settings)
 
     def restore(self, query: Mapping[str, str]) -> None:
-        links.restore(self.store, query)
+        links.restore(self.settings, query)
 
     def script(self) -> str:
         return script_of(
             type(self),
-            self.store.state,
+            self.settings,
             [n for n, v in self.views.items() if v in self.board.cards],
         )
 

@@ -10,19 +10,19 @@ from sysid_core.experiments.affinity_maps import affinity_maps, trained_affinity
 from sysid_core.experiments.settings import GRIDS
 from sysid_dashboard import figures
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.pages.room_state import RoomState
+from sysid_dashboard.pages.room_settings import RoomSettings
 from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.widgets.board import View
 
 
-def _example(state: RoomState) -> Call:
+def _example(state: RoomSettings) -> Call:
     shown = {*state.methods, state.inspected, "global-pca"}
     methods = tuple(name for name in METHODS if name in shown)
     return call(example.example, state.target(GRIDS[state.experiment]), methods, state.k, state.snr)
 
 
-def _at_angles(state: RoomState, azimuth: float, elevation: float) -> dict[str, Any]:
+def _at_angles(state: RoomSettings, azimuth: float, elevation: float) -> dict[str, Any]:
     most_azimuth, most_elevation = state.map_grid.span
     return {
         "azimuth": round(min(max(azimuth, 0), most_azimuth), 1),
@@ -30,19 +30,19 @@ def _at_angles(state: RoomState, azimuth: float, elevation: float) -> dict[str, 
     }
 
 
-def _on_floor(state: RoomState, x: float, y: float) -> dict[str, Any]:
+def _on_floor(state: RoomSettings, x: float, y: float) -> dict[str, Any]:
     """The point of the sphere that lies above (x, y)."""
     x, y = x - state.mic_x, y - state.mic_y
     elevation = math.acos(min(1, math.hypot(x, y) / state.distance))
     return _at_angles(state, math.degrees(math.atan2(y, x)), math.degrees(elevation))
 
 
-def _eigenvalues(state: RoomState, one: example.Example) -> figures.Chart:
+def _eigenvalues(state: RoomSettings, one: example.Example) -> figures.Chart:
     used = int(one.estimates["global-pca"].dimension)
     return figures.cumulative_eigenvalues(one.bound, used, str(one.target.grid))
 
 
-def _response(state: RoomState, one: example.Example) -> figures.Chart:
+def _response(state: RoomSettings, one: example.Example) -> figures.Chart:
     basis = "{}, source at ({:g}°, {:g}°)".format(one.target.grid, *one.target.angles)
     estimate = one.estimates[state.inspected].response
     return figures.response_and_error(
@@ -52,7 +52,7 @@ def _response(state: RoomState, one: example.Example) -> figures.Chart:
 
 class RoomPage(Page):
     title = "Local PCA"
-    state_type = RoomState
+    settings_type = RoomSettings
     sources = {  # noqa: RUF012
         "example": Source(_example),
         "curves": Source(lambda state: call(koren.stream, state.trial_settings())),

@@ -1,9 +1,9 @@
 """The page "Sweeps"."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+import param
 
 from sysid_core.arrays import within
 from sysid_core.experiments import sweep
@@ -13,7 +13,7 @@ from sysid_dashboard.pages.knobs import METHOD_CHOICES, experiment_knob, seed_kn
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.scheduler import Priority
-from sysid_dashboard.runtime.state import State, knob
+from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 
 # For each setting: the range first offered, and the limits that keep a cell's work bounded.
@@ -29,35 +29,47 @@ _RANGES = {
 }
 
 
-@dataclass(frozen=True)
-class SweepState(State):
-    x: str = knob("t60", "Across", "The first setting to sweep.", choices=AXES)
-    x_from: float = knob(0.15, "Across, from", "Its first value.")
-    x_to: float = knob(0.6, "Across, to", "Its last value.")
-    y: str = knob("spread", "Up", "The second setting, if any.", choices=AXES | {"none": "None"})
-    y_from: float = knob(0.1, "Up, from", "Its first value.")
-    y_to: float = knob(1.0, "Up, to", "Its last value.")
-    steps: int = knob(4, "Steps", "Values of each setting.", slider=(2, 10, 1))
-    method: str = knob("local-pca", "Left map", "Whose error is mapped.", choices=METHOD_CHOICES)
-    rival: str = knob(
-        "local-pca-printed", "Right map", "Whose error is mapped.", choices=METHOD_CHOICES
-    )
-    snr: float = snr_knob()
-    trials: int = knob(20, "Trials", "In each cell.", limits=(1, 200), folded=True)
-    experiment: str = experiment_knob()
-    seed: int = seed_knob()
+class SweepSettings(Settings):
+    x = param.Selector(
+        default="t60", label="Across", objects=labelled(AXES), doc="The first setting to sweep.",
+    )  # fmt: skip
+    x_from = param.Number(0.15, label="Across, from", doc="Its first value.")
+    x_to = param.Number(0.6, label="Across, to", doc="Its last value.")
+    y = param.Selector(
+        default="spread", label="Up", objects=labelled(AXES | {"none": "None"}),
+        doc="The second setting, if any.",
+    )  # fmt: skip
+    y_from = param.Number(0.1, label="Up, from", doc="Its first value.")
+    y_to = param.Number(1.0, label="Up, to", doc="Its last value.")
+    steps = param.Integer(
+        4, label="Steps", bounds=(2, 10), step=1, doc="Values of each setting.",
+    )  # fmt: skip
+    method = param.Selector(
+        default="local-pca", label="Left map", objects=labelled(METHOD_CHOICES),
+        doc="Whose error is mapped.",
+    )  # fmt: skip
+    rival = param.Selector(
+        default="local-pca-printed", label="Right map", objects=labelled(METHOD_CHOICES),
+        doc="Whose error is mapped.",
+    )  # fmt: skip
+    snr = snr_knob()
+    trials = param.Integer(
+        20, label="Trials", bounds=(1, 200), precedence=FOLDED, doc="In each cell.",
+    )  # fmt: skip
+    experiment = experiment_knob()
+    seed = seed_knob()
 
     @property
     def axes(self) -> list[tuple[str, float, float]]:
         both = [(self.x, self.x_from, self.x_to), (self.y, self.y_from, self.y_to)]
         return both[: 1 + (self.y != "none")]
 
-    def changed(self, **changes: Any) -> Self:
+    def following(self, changes: dict[str, Any]) -> dict[str, Any]:
+        further = {}
         for axis in "xy":
             if (name := changes.get(axis)) in _RANGES and name != getattr(self, axis):
-                first, last = map(float, _RANGES[name][0])
-                changes = {f"{axis}_from": first, f"{axis}_to": last} | changes
-        return super().changed(**changes)
+                further[f"{axis}_from"], further[f"{axis}_to"] = map(float, _RANGES[name][0])
+        return further
 
     def check(self) -> None:
         if self.x == self.y:
@@ -67,7 +79,7 @@ class SweepState(State):
                 within(end, AXES[name], *_RANGES[name][1])
 
 
-def _sweep(state: SweepState) -> Call:
+def _sweep(state: SweepSettings) -> Call:
     over = tuple(
         (name, tuple(np.linspace(first, last, state.steps).round(0 if name == "k" else 4).tolist()))
         for name, first, last in state.axes
@@ -78,7 +90,7 @@ def _sweep(state: SweepState) -> Call:
 
 class SweepsPage(Page):
     title = "Sweeps"
-    state_type = SweepState
+    settings_type = SweepSettings
     sources = {"sweep": Source(_sweep, later=Priority.FINE_MAP)}  # noqa: RUF012
     views = {  # noqa: RUF012
         "left": View(

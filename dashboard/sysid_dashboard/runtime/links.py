@@ -2,48 +2,36 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any
 
-from sysid_core.arrays import one_of
-from sysid_dashboard.runtime.state import State, Store
+from sysid_dashboard.runtime.settings import Settings
 
 
-def query_of(state: State) -> dict[str, str]:
+def query_of(settings: Settings) -> dict[str, str]:
     """Every setting, defaults too, so that a link outlives a change of default."""
     return {
-        name: ",".join(value) if isinstance(value, tuple) else "" if value is None else str(value)
-        for name, value in state.settings().items()
+        name: ",".join(value) if isinstance(value, list) else "" if value is None else str(value)
+        for name, value in settings.values().items()
     }
 
 
-def restore(store: Store, query: Mapping[str, str]) -> None:
+def restore(settings: Settings, query: Mapping[str, str]) -> None:
     """Apply every value that can be applied, and report the rest."""
-    changes, problems = dict[str, Any](), []
-    for name, text in query.items():
-        try:
-            changes |= store.checked({name: _parsed(store, name, text)})
-        except ValueError as error:
-            problems.append(f"{name}={text[:40]}: {error}")
+    present = query_of(settings)
+    if query.items() <= present.items():
+        return
+    waiting = {name: text for name, text in query.items() if name in present}
+    problems = dict.fromkeys(query.keys() - present, "This page has no such setting.")
     # Values may be possible only together, so leave out as few as will do: none, or one.
-    for left_out in [None, *reversed(changes)]:
+    for left_out in [None, *reversed(waiting)]:
         with contextlib.suppress(ValueError):
-            store.enter(**{name: value for name, value in changes.items() if name != left_out})
-            changes = {name: value for name, value in changes.items() if name == left_out}
+            settings.enter(**{name: text for name, text in waiting.items() if name != left_out})
+            waiting = {name: text for name, text in waiting.items() if name == left_out}
             break
-    for is_last_pass in (False, False, True):
-        for name in list(changes):
-            try:
-                store.enter(**{name: changes[name]})
-                del changes[name]
-            except ValueError as error:
-                problems += [f"{name}={query[name]}: {error}"] * is_last_pass
-    if problems:
-        store.problem = "Left out of the link: " + " ".join(problems[:5])
-
-
-def _parsed(store: Store, name: str, text: str) -> Any:
-    if name not in store.state.knobs():
-        raise ValueError("This page has no such setting.")
-    if store.kind(name) is bool:
-        return one_of(text.lower(), name, ("true", "false")) == "true"
-    return tuple(filter(None, text.split(","))) if store.kind(name) is tuple else text
+    for name in [*waiting] * 3:  # one value may make room for another
+        if name in waiting:
+            settings.attempt(settings.enter, **{name: waiting[name]})
+            problems[name] = settings.problem
+            if not settings.problem:
+                del waiting[name], problems[name]
+    if told := [f"{name}={query[name][:40]}: {why}" for name, why in sorted(problems.items())]:
+        settings.problem = "Left out of the link: " + " ".join(told[:5])

@@ -2,11 +2,11 @@
 
 import textwrap
 
-from sysid_dashboard.runtime.state import State
+from sysid_dashboard.runtime.settings import Settings
 
 
-def script_of(page: type, state: State, cards: list[str]) -> str:
-    settings = ", ".join(f"{name}={value!r}" for name, value in state.settings().items())
+def script_of(page: type, state: Settings, cards: list[str]) -> str:
+    settings = ", ".join(f"{name}={value!r}" for name, value in state.values().items())
     lines = textwrap.fill(
         settings, 96, initial_indent="    ", subsequent_indent="    ", break_on_hyphens=False
     )

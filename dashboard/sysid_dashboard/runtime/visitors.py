@@ -39,7 +39,7 @@ def leave(visitor: object) -> None:
 def warm_up() -> None:
     """Compute the first screen before anybody asks for it."""
     for source in RoomPage.sources.values():
-        if wanted := source.request(RoomPage.state_type()):
+        if wanted := source.request(RoomPage.settings_type()):
             last(wanted.results())
 
 

@@ -1,4 +1,4 @@
-"""Cards that follow a store: settings → calls → results → charts."""
+"""Cards that follow the settings: settings → calls → results → charts."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
@@ -11,8 +11,9 @@ from bokeh.core.property.validation import validate
 
 from sysid_dashboard.figures.chart import Chart
 from sysid_dashboard.runtime.feeds import Feed, Source
+from sysid_dashboard.runtime.panel_internals import is_displayed
 from sysid_dashboard.runtime.session import in_server, is_connected, is_loading
-from sysid_dashboard.runtime.state import Store
+from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.card import Card, share_of_screen
 
 GRID = {
@@ -45,9 +46,11 @@ class View:
 
 
 class Board(pn.viewable.Viewer):
-    def __init__(self, store: Store, sources: Mapping[str, Source], views: Iterable[View]) -> None:
+    def __init__(
+        self, settings: Settings, sources: Mapping[str, Source], views: Iterable[View]
+    ) -> None:
         super().__init__()
-        self.store = store
+        self.settings = settings
         self.cards = {view: self._card(view) for view in views}
         if len(self.cards) <= 2:
             self._share_height(1)
@@ -78,20 +81,15 @@ class Board(pn.viewable.Viewer):
 
     def start(self) -> None:
         self._watchers = [
-            self.store.param.watch(self._follow, "state"),
-            self.store.param.watch(lambda event: self._draw([]), "problem"),
+            self.settings.param.watch(self._follow, list(self.settings.declared())),
+            self.settings.param.watch(lambda event: self._draw([]), "problem"),
         ]
-        if not in_server() and not self._layout._models:
-            # A notebook drops what is sent before its cell is drawn, so finish before showing it.
-            for feed in self.feeds.values():
-                feed.follow(self.store.state)
-                feed.complete()
         self._follow()
 
     def stop(self) -> None:
         """Abandon all work and let go of its results."""
         while self._watchers:
-            self.store.param.unwatch(self._watchers.pop())
+            self.settings.param.unwatch(self._watchers.pop())
         for feed in self.feeds.values():
             feed.follow(None)
 
@@ -114,11 +112,13 @@ class Board(pn.viewable.Viewer):
         return Card(view.title, functools.partial(self._point, view.point) if view.point else None)
 
     def _point(self, point: Callable[..., dict[str, Any]], x: float, y: float) -> None:
-        self.store.attempt(self.store.drag, **point(self.store.state, x, y))
+        self.settings.attempt(self.settings.drag, **point(self.settings, x, y))
 
     def _follow(self, *events: Any) -> None:
         for feed in self.feeds.values():
-            feed.follow(self.store.state)
+            feed.follow(self.settings)
+            if not in_server() and not is_displayed(self._layout):
+                feed.complete()  # a notebook drops what is sent before its cell is drawn
         self._awaits_first_results = True
         self._draw(self.cards)
         for feed in self.feeds.values():
@@ -155,7 +155,7 @@ class Board(pn.viewable.Viewer):
                     self._draw_one(view)
             for callback in self.after_drawing:
                 callback()
-            problems = [self.store.problem, *(feed.problem for feed in self.feeds.values())]
+            problems = [self.settings.problem, *(feed.problem for feed in self.feeds.values())]
             problem = next(filter(None, problems), "")
             if problem != self._alert.title:
                 self._alert.param.update(title=problem, visible=bool(problem))
@@ -170,4 +170,4 @@ class Board(pn.viewable.Viewer):
         else:
             feeds = [self.feeds[name] for name in view.needs + view.extras]
             progress = min((feed.progress for feed in feeds), default=1)
-            self.cards[view].show(view.chart(self.store.state, *results), progress)
+            self.cards[view].show(view.chart(self.settings, *results), progress)

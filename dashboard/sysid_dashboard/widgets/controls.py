@@ -1,4 +1,4 @@
-"""Widgets for a store's settings, made from their knobs."""
+"""The sidebar's widgets for a page's settings."""
 
 import itertools
 from collections.abc import Iterable
@@ -6,100 +6,71 @@ from typing import Any
 
 import panel as pn
 import panel_material_ui as pmui
+import param
 
-from sysid_dashboard.runtime.state import Store
+from sysid_dashboard.runtime.settings import FOLDED, Settings
 from sysid_dashboard.widgets.sliders import Sliders
 
 _COMPACT = {"size": "small", "sizing_mode": "stretch_width", "margin": (9, 10, 5, 10)}
+_NOTE = {"color": "#B26A00", "font-size": "14px"}
 
 
 class Controls(pn.viewable.Viewer):
     """The controls named in `names` (by default all, with the folded ones folded away)."""
 
-    def __init__(self, store: Store, names: Iterable[str] | None = None) -> None:
+    def __init__(self, settings: Settings, names: Iterable[str] | None = None) -> None:
         super().__init__()
-        self._store = store
-        self._syncing = False
-        self._widgets: dict[str, Any] = {}
-        knobs = store.state.knobs()
-        shown = [name for name in knobs if not knobs[name].folded] if names is None else list(names)
-        self._folded = [name for name in knobs if name not in shown] if names is None else []
-        self._note = pn.pane.HTML(margin=(0, 10), styles={"color": "#B26A00"})
-        self._layout = pn.Column(*self._controls(shown), self._note, sizing_mode="stretch_width")
-        if self._folded:
-            self._more = pn.Column(sizing_mode="stretch_width", visible=False)
+        self._settings, self._declared = settings, settings.declared()
+        every = list(settings.values() if names is None else names)
+        folded = [n for n in every if names is None and self._declared[n].precedence == FOLDED]
+        note = pn.pane.HTML(settings.param.note, margin=(0, 10), styles=_NOTE, css_classes=["note"])
+        shown = self._controls([name for name in every if name not in folded])
+        self._layout = pn.Column(*shown, note, sizing_mode="stretch_width")
+        if folded:
+            more = pn.Column(sizing_mode="stretch_width", visible=False)
+
+            def unfold(event: Any) -> None:
+                # Built on demand: most visitors never open it, and widgets are most of the cost.
+                more.param.update(objects=more.objects or self._controls(folded), visible=event.new)
+
             toggle = pmui.Switch(label="More settings", size="small", margin=(4, 14))
-            toggle.param.watch(self._unfold, "value")
-            self._layout.extend([toggle, self._more])
-        store.param.watch(self._sync, ["state", "eased"], onlychanged=False)
+            toggle.param.watch(unfold, "value")
+            self._layout.extend([toggle, more])
 
     def __panel__(self) -> Any:
         return self._layout
 
-    def _unfold(self, event: Any) -> None:
-        # Built on demand: most visitors never open it, and widgets are most of a page's cost.
-        self._more.param.update(
-            objects=self._more.objects or self._controls(self._folded),
-            visible=event.new,
-        )
-
     def _controls(self, names: list[str]) -> list[Any]:
-        knobs, controls = self._store.state.knobs(), list[Any]()
-        for slides, group in itertools.groupby(names, lambda name: bool(knobs[name].slider)):
+        def is_typed(name: str) -> bool:
+            return isinstance(self._declared[name], param.Number | param.String)
+
+        controls = list[Any]()
+        for typed, group in itertools.groupby(names, is_typed):
             run = list(group)
-            controls += [Sliders(self._store, run)] if slides else map(self._widget, run)
+            controls += [Sliders(self._settings, run)] if typed else map(self._choice, run)
         return controls
 
-    def _widget(self, name: str) -> Any:
-        knob, kind = self._store.state.knobs()[name], self._store.kind(name)
-        value = getattr(self._store.state, name)
-        common = {"label": knob.caption, "description": knob.help, "css_classes": [f"set-{name}"]}
-        if knob.choices is not None:
-            options = {label: choice for choice, label in knob.choices.items()}
-            if kind is tuple:
-                widget = pmui.CheckBoxGroup(
-                    options=options, value=list(value), **common, **_COMPACT
-                )
-            else:
-                widget = pmui.Select(options=options, value=value, **common, **_COMPACT)
-        elif kind is bool:
-            widget = pmui.Switch(value=value, **common, **_COMPACT)
-        else:
-            widget = pmui.TextInput(value=_text(value), **common, **_COMPACT)
-        widget.param.watch(lambda event: self._apply(name, event.new), "value")
-        self._widgets[name] = widget
+    def _choice(self, name: str) -> Any:
+        """Not `from_param`, since a refused choice must be explained and taken back."""
+        settings, one = self._settings, self._declared[name]
+        options = {"options": dict(one.names)} if isinstance(one, param.Selector) else {}
+        kinds: dict[type, Any] = {
+            param.ListSelector: pmui.CheckBoxGroup,
+            param.Boolean: pmui.Switch,
+        }
+        widget = kinds.get(type(one), pmui.Select)(
+            value=getattr(settings, name), label=one.label, description=one.doc,
+            css_classes=[f"set-{name}"], **options, **_COMPACT,
+        )  # fmt: skip
+
+        def show(*events: Any) -> None:
+            widget.value = getattr(settings, name)
+
+        def apply(event: Any) -> None:
+            if event.new != getattr(settings, name):
+                settings.attempt(settings.enter, **{name: event.new})
+                show()
+
+        widget.param.watch(apply, "value")
+        settings.param.watch(show, name)
         return widget
-
-    def _apply(self, name: str, value: Any) -> None:
-        if self._syncing:
-            return
-        self._store.attempt(self._store.enter, **{name: value})
-        if self._store.problem and isinstance(self._widgets[name], pmui.TextInput):
-            self._widgets[name].error_state = True
-        elif self._store.problem:
-            self._sync()
-
-    def _sync(self, *events: Any) -> None:
-        state, knobs = self._store.state, self._store.state.knobs()
-        self._syncing = True
-        try:
-            for name, widget in self._widgets.items():
-                _show(widget, getattr(state, name))
-        finally:
-            self._syncing = False
-        self._note.object = "<br>".join(
-            f"{knobs[name].caption} gave way from {wish:g} to {vars(state)[name]:g}."
-            for name, wish in self._store.eased.items()
-        )
-
-
-def _show(widget: Any, value: Any) -> None:
-    if isinstance(widget, pmui.TextInput):
-        if widget.error_state or widget.value != _text(value):
-            widget.param.update(value=_text(value), error_state=False)
-    else:
-        widget.value = list(value) if isinstance(value, tuple) else value
-
-
-def _text(value: float | str | None) -> str:
-    return f"{value:.10g}" if isinstance(value, int | float) else value or ""
