@@ -25,8 +25,7 @@ from sysid_core.compiled import compiled
 from sysid_core.experiments import own_data
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.training import training_set
-from sysid_core.files.access import FileError, most_values
-from sysid_core.files.contents import Hints
+from sysid_core.files.access import most_values
 
 
 @pytest.fixture
@@ -129,8 +128,8 @@ def test_a_suspended_map_leaves_blas_its_threads():
 
 def test_uploads_leave_the_file_limit_as_it_was():
     before = most_values.get()
-    with pytest.raises(FileError):
-        own_data.model_of(own_data.Files({"a.npy": b""}), Hints())
+    refusal = own_data.trained(own_data.TrainingFiles(own_data.Upload({"a.npy": b""})))
+    assert refusal.file == "a.npy"
     assert most_values.get() == before
 
 

@@ -1,85 +1,184 @@
-"""One visitor's files and what follows from them. Nothing here enters the shared cache."""
+"""One visitor's files and what follows from them. Nothing here enters the shared cache.
 
-from collections.abc import Iterator
+A file that cannot be used gives a `Refusal` and not an exception, so that a page can place it.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from sysid_core.acoustics.decay import Decay, measure_decay
+from sysid_core.acoustics.frequency_response import frequency_response
 from sysid_core.acoustics.signals import resampled
 from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.estimators.methods import method_named
 from sysid_core.experiments.evaluation import Evaluation, evaluations
-from sysid_core.files.access import File, at_most
-from sysid_core.files.contents import Hints
+from sysid_core.files.access import File, FileError, Question, at_most
+from sysid_core.files.account import Account
 from sysid_core.files.recordings import Signals, identify_files
-from sysid_core.files.training_sets import read_training
+from sysid_core.files.training_sets import read_measurements
 from sysid_core.models.model import Model, fit
 
 MOST_UPLOADED_VALUES = 50_000_000
 _HEARD_SECONDS = 10
 
 
-class Files:
-    """Files that were handed over together. Equal only to itself, and keeps its last model."""
+class Upload:
+    """Files that belong together, with the keywords that settle how they are read.
 
-    def __init__(self, contents: dict[str, bytes], *, simulated: bool = False) -> None:
+    Equal only to itself, and keeps its last model.
+    """
+
+    def __init__(self, contents: Mapping[str, bytes], **answers: Any) -> None:
         self.files = [File.in_memory(name, content) for name, content in contents.items()]
-        self.simulated = simulated
+        self.answers = answers
+        self.token = object()  # stands for it in a key, without keeping its files alive
         self.memo = Memo(3 * 8 * MOST_UPLOADED_VALUES + 1024)
 
 
-@at_most(MOST_UPLOADED_VALUES)
-def model_of(files: Files, hints: Hints) -> Model:
-    return files.memo.get(hints, lambda: fit(read_training(files.files, **vars(hints))))
+@dataclass(frozen=True)
+class Refusal:
+    """Why there is no result. `upload` and `file` are at fault, and `question` would settle it.
+
+    Without a message, the cause lies in an earlier step or in files that are still to come.
+    """
+
+    message: str = ""
+    upload: Upload | None = None
+    file: str = ""
+    question: Question | None = None
 
 
-def eigenvalues_of(files: Files, hints: Hints) -> Floats:
-    return model_of(files, hints).spectrum.all_eigenvalues
+@dataclass(frozen=True)
+class TrainingFiles:
+    """Responses or a model; or, with `played`, raw recordings of that file."""
+
+    responses: Upload
+    played: Upload | None = None
+    taps: int | None = None
 
 
-def left_out(files: Files, hints: Hints, trials: int) -> Iterator[Evaluation]:
-    return evaluations(model_of(files, hints).training, trials=trials)
+@dataclass(frozen=True, eq=False)
+class Trained:
+    model: Model
+    account: Account
+
+    @property
+    def nbytes(self) -> int:
+        return self.model.nbytes
 
 
 @dataclass(frozen=True, eq=False)
 class Identified:
-    """`sounds` are the first seconds of the recording and of its model, at the model's rate."""
+    """All but the estimate are of the first microphone and loudspeaker, at the rate `fs`.
+
+    `sounds` are the first seconds of the recording and of its model; `spectrum` is Hz and dB.
+    """
 
     estimate: Estimate
     method: str
     fs: float
     sounds: dict[str, Floats]
+    spectrum: tuple[Floats, Floats]
+    decay: Decay
+
+
+def trained(files: TrainingFiles) -> Trained | Refusal:
+    """What `sysid train` makes of these files."""
+    key = (files.played and files.played.token, files.taps)
+    return files.responses.memo.get(key, lambda: _read(files))
+
+
+@at_most(MOST_UPLOADED_VALUES)
+def _read(files: TrainingFiles) -> Trained | Refusal:
+    responses, played = files.responses, files.played
+    raw = {"source": played.files[0], **played.answers} if played else {}
+    try:
+        training, account = read_measurements(
+            responses.files, taps=files.taps, **responses.answers | raw
+        )
+        size = {} if account.k is None else {"k": account.k}
+        return Trained(fit(training, **size, centred=account.centred), account)
+    except ValueError as error:
+        return _refusal(error, responses, played)
+
+
+def eigenvalues_of(files: TrainingFiles) -> Floats | Refusal:
+    found = trained(files)
+    return found.model.spectrum.all_eigenvalues if isinstance(found, Trained) else Refusal()
+
+
+def left_out(files: TrainingFiles, trials: int) -> Iterator[Evaluation | Refusal]:
+    if not isinstance(found := trained(files), Trained):
+        yield Refusal()
+        return
+    try:
+        yield from evaluations(found.model.training, trials=trials)
+    except ValueError as error:
+        yield Refusal(str(error))
 
 
 @at_most(MOST_UPLOADED_VALUES)
 def identified(
-    files: Files,
-    hints: Hints,
-    source: Files,
-    microphone: Files,
-    options: tuple[tuple[str, Any], ...],
-) -> Identified:
-    model, asked = model_of(files, hints), dict(options)
-    if not method_named(asked["method"]).local:
-        del asked["segments"]
-    estimate, signals = identify_files(model, source.files[0], microphone.files[0], **asked)
+    training: TrainingFiles | None,
+    source: Upload,
+    microphone: Upload,
+    method: str = "auto",
+    segments: int | None = None,
+    taps: int | None = None,
+) -> Identified | Refusal:
+    """What `sysid identify` makes of a recording. `taps` counts only without training."""
+    learned = training and trained(training)
+    if isinstance(learned, Refusal):
+        return Refusal()
+    options: dict[str, Any] = source.answers | microphone.answers
+    if method_named(method).local:
+        options["segments"] = segments
+    if not learned:
+        options["taps"] = taps
+    model = learned.model if learned else None
+    try:
+        estimate, signals = identify_files(
+            model, source.files[0], microphone.files[0], method=method, **options
+        )
+    except ValueError as error:
+        return _refusal(error, microphone, source)
+    if not estimate.found:
+        return Refusal(estimate.notes[0])
+    fs = model.training.fs if model else signals.fs
+    first = estimate.response.reshape(-1, estimate.response.shape[-1])[0]
     return Identified(
-        estimate, asked["method"], model.training.fs, _sounds(estimate, signals, model.training.fs)
+        estimate,
+        method,
+        fs,
+        _sounds(estimate, signals, first, fs),
+        frequency_response(first, fs),
+        measure_decay(first, fs, len(first)),
     )
 
 
-def _sounds(estimate: Estimate, signals: Signals, fs: float) -> dict[str, Floats]:
-    """Of the first microphone, from where the response starts."""
+def _refusal(error: ValueError, heard: Upload, played: Upload | None) -> Refusal:
+    if not isinstance(error, FileError):
+        return Refusal(str(error), heard)
+    if error.question:  # the two may have the same name
+        is_played = error.question.option == "source_channel"
+    else:
+        is_played = played is not None and error.file == played.files[0].name
+    return Refusal(str(error), played if is_played else heard, error.file, error.question)
+
+
+def _sounds(estimate: Estimate, signals: Signals, response: Floats, fs: float) -> dict[str, Floats]:
+    """From where the response starts. Both signals are on the microphone's clock, so aligned."""
     rate = signals.microphone_fs
     first = max(0, round(estimate.offset * rate / signals.fs))
     y, rebuilt = (
         resampled(np.atleast_2d(one)[0, first : first + round(_HEARD_SECONDS * rate)], fs / rate)
         for one in (signals.microphone, estimate.predict(signals.x))
     )
-    response = estimate.response.reshape(-1, estimate.response.shape[-1])[0]
     return {
         "Microphone": y,
         "Source through the estimate": rebuilt,

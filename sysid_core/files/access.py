@@ -36,8 +36,20 @@ def cause_of(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or getattr(error, "error_string", None) or error)
 
 
+@dataclass(frozen=True)
+class Question:
+    """The keyword that would settle an ambiguous file, and its values if they can be listed."""
+
+    option: str
+    choices: tuple[int | float | str, ...] = ()
+
+
 class FileError(ValueError):
     """A file that cannot be used. The message names it and the cause."""
+
+    def __init__(self, message: str, file: str = "", question: Question | None = None) -> None:
+        super().__init__(message)
+        self.file, self.question = file, question
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +90,8 @@ class File:
         except Exception as error:  # parsers raise all sorts on a damaged file
             raise self.error(f"cannot be read as {kind}: {cause_of(error)}") from error
 
-    def error(self, cause: str) -> FileError:
-        return FileError(" ".join(f"{self.name}: {cause}".splitlines()))
+    def error(self, cause: str, question: Question | None = None) -> FileError:
+        return FileError(" ".join(f"{self.name}: {cause}".splitlines()), self.name, question)
 
     def check_size(self, shape: Iterable[int]) -> None:
         """Refuse an array of this shape before it is allocated."""

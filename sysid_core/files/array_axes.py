@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.files.access import File
+from sysid_core.files.access import File, Question
 from sysid_core.files.contents import Contents, Hints, chosen_channels, chosen_microphones
 from sysid_core.models.training import MOST_LOUDSPEAKERS, MOST_MICROPHONES
 
@@ -50,7 +50,8 @@ def time_axis(file: File, stored: Floats, known: int | None, hints: Hints) -> tu
     if unevenness[first] > 2 * unevenness[second] and stored.shape[long[first]] >= 32:
         return long[first], "along which the energy decays"
     raise file.error(
-        f"has shape {stored.shape}, and which axis is time is unclear. Give --time-axis, from 0."
+        f"has shape {stored.shape}, and which axis is time is unclear. Give --time-axis, from 0.",
+        Question("time_axis", tuple(long)),
     )
 
 

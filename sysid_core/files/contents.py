@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid_core.arrays import Floats, whole_number
-from sysid_core.files.access import File
+from sysid_core.files.access import File, Question
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,8 @@ def one_channel(
         others = ", or keep them all with --microphones" if option == "--channel" else ""
         raise file.error(
             f"has {len(signals)} channel(s) or receiver(s) {wrong}. "
-            f"Choose one with {option}, from 0 to {len(signals) - 1}{others}."
+            f"Choose one with {option}, from 0 to {len(signals) - 1}{others}.",
+            Question(option.lstrip("-").replace("-", "_"), tuple(range(len(signals)))),
         )
     return signals[channel]
 

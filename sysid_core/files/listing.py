@@ -127,6 +127,12 @@ def _from_loose(files: list[File], listing: Listing) -> list[File]:
     return files
 
 
+def is_companion(name: str) -> bool:
+    """Whether a file of this name is a table or a document, and so holds no responses."""
+    file = File.in_memory(name, b"")
+    return file.suffix in _TABLES or _is_document(file)
+
+
 def _is_document(file: File) -> bool:
     name = file.path.name.upper()
     return file.suffix in _DOCUMENTS or name.startswith(("._", ".DS_STORE", "README", "LICENSE"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.files.access import File
+from sysid_core.files.access import File, Question
 from sysid_core.files.array_axes import arranged, check_stated_layout, flattened, time_axis
 from sysid_core.files.contents import Contents, Hints, check_finite
 from sysid_core.files.model_file import model_contents
@@ -128,7 +128,10 @@ def _variable(file: File, variables: Variables, hints: Hints, alone: bool) -> st
         matrices = variables
     if not matrices:
         raise file.error(f"holds no real matrix of responses; found {listing(variables)}.")
-    raise file.error(f"holds {listing(matrices)}. Choose the responses with --variable NAME.")
+    raise file.error(
+        f"holds {listing(matrices)}. Choose the responses with --variable NAME.",
+        Question("variable", tuple(matrices)),
+    )
 
 
 def _points(file: File, points: np.ndarray, grid: tuple[int, ...]) -> Floats:
@@ -155,6 +158,7 @@ def _rate(file: File, rates: list[float], hints: Hints) -> float:
     if hints.fs is None or (rates and hints.fs not in rates):
         found = f"the sample rates {rates}" if rates else "no sample rate"
         raise file.error(
-            f"states {found}. Give {'the right one' if rates else 'it'} in Hz with --fs."
+            f"states {found}. Give {'the right one' if rates else 'it'} in Hz with --fs.",
+            Question("fs", tuple(rates)),
         )
     return hints.fs

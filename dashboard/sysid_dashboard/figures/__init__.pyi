@@ -18,7 +18,9 @@ from .geometry import slant as slant
 from .location import affinity_curve as affinity_curve
 from .location import affinity_map as affinity_map
 from .location import floor_plan as floor_plan
+from .measurements import estimate_decay as estimate_decay
 from .measurements import estimate_sounds as estimate_sounds
+from .measurements import estimate_spectrum as estimate_spectrum
 from .measurements import estimated_response as estimated_response
 from .measurements import left_out_errors as left_out_errors
 from .measurements import training_eigenvalues as training_eigenvalues

@@ -1,5 +1,7 @@
 """A user's own responses, and what can be estimated with them."""
 
+import itertools
+
 import numpy as np
 
 from sysid_core.acoustics.layouts import to_angles
@@ -16,6 +18,7 @@ from sysid_dashboard.figures.dimension import eigenvalue_chart
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_POINTS = 150, 400, 3000
+_WORTHWHILE_DB = 1  # a smaller gain is within the scatter of a few left-out positions
 
 
 def training_responses(training: TrainingSet) -> Chart:
@@ -69,32 +72,67 @@ def training_eigenvalues(eigenvalues: Floats) -> Chart:
 
 def left_out_errors(found: Evaluation) -> Chart:
     """MSE against SNR on positions that training did not see."""
-    curves, reading = found.curves, ""
-    if {"ls", "kernel", "auto"} <= set(curves):
-        ends, plain = [0, -1], curves["ls"].level()[0]
-        auto, kernel = (
-            " and ".join(map(signed, (plain - curves[name].level()[0])[ends]))
-            for name in ("auto", "kernel")
-        )
-        snrs = " and ".join(signed(found.snrs[end], 0) for end in ends)
-        reading = f"Gain on least squares at {snrs} dB SNR: Auto {auto} dB; untrained, {kernel} dB"
+    curves = found.curves
+    reading = _worth_of_training(found) if {"kernel", "auto"} <= set(curves) else ""
     basis = f"{len(found.outcomes)} of {found.wanted} positions"
     return Chart("SNR (dB)", "Mean MSE (dB)", curve_layers(found.snrs, curves), reading, basis)
 
 
+def _worth_of_training(found: Evaluation) -> str:
+    gains = found.curves["kernel"].level()[0] - found.curves["auto"].level()[0]
+    helps = gains[[0, -1]] >= _WORTHWHILE_DB
+    verdict = "Yes" if helps.all() else "In some noise" if helps.any() else "Hardly"
+    low, high = (
+        f"{abs(gains[end]):.1f} dB {'below' if gains[end] >= 0 else 'above'}" for end in (0, -1)
+    )
+    return (
+        f"{verdict}. At {signed(found.snrs[0], 0)} dB SNR, the error of {LABELS['auto']} is {low} "
+        f"that of {LABELS['kernel']}, which uses no training; at {signed(found.snrs[-1], 0)} dB "
+        f"it is {high}."
+    )
+
+
 def estimated_response(estimate: Estimate, method: str, fs: float) -> Chart:
     responses = np.atleast_2d(estimate.response)
-    time, colours = milliseconds(responses.shape[1], fs), [COLOURS[method], *COLOURS.values()]
-    names = [
-        f"Loudspeaker {i}" if len(responses) > 1 else LABELS[method] for i in range(len(responses))
-    ]
-    layers = [
-        Layer("line", name, time, one, colour=colour, size=1.5)
-        for name, one, colour in zip(names, responses, colours, strict=False)
-    ]
+    paths, time = responses.shape[:-1], milliseconds(responses.shape[-1], fs)
+    # Two axes are microphones or loudspeakers, as the signals had them.
+    axes = ("microphone", "loudspeaker") if len(paths) == 2 else ("channel",)
+    colours = itertools.cycle(dict.fromkeys([COLOURS[method], *COLOURS.values()]))
+    layers = []
+    for path, colour in zip(np.ndindex(paths), colours, strict=False):
+        parts = [f"{axis} {i}" for axis, i, n in zip(axes, path, paths, strict=True) if n > 1]
+        name = ", ".join(parts).capitalize() or LABELS[method]
+        layers.append(Layer("line", name, time, responses[path], colour=colour, size=1.5))
     return Chart(TIME, AMPLITUDE, layers, str(estimate))
+
+
+def estimate_spectrum(found: Identified) -> Chart:
+    hertz, level = found.spectrum
+    layers = [Layer("line", LABELS[found.method], hertz, level, colour=COLOURS[found.method])]
+    reading = "Averaged over 1/12 octave."
+    if band := found.estimate.band:
+        layers.append(Layer("rule", "Ends of the source's band", np.maximum(band, hertz[0])))
+        reading += f" It holds from {band[0]:.0f} to {band[1]:.0f} Hz, where the source had sound."
+    return Chart("Frequency (Hz)", "Level (dB)", layers, reading, _path_of(found))
+
+
+def estimate_decay(found: Identified) -> Chart:
+    level = found.decay.level_db
+    time, every = milliseconds(len(level), found.fs), 1 + len(level) // _MOST_POINTS
+    name, colour = LABELS[found.method], COLOURS[found.method]
+    layers = [Layer("line", name, time[::every], level[::every], colour=colour)]
+    reading = (
+        f"The slope from −5 to −35 dB gives a T60 of {found.decay.t60:.2f} s. The room's is longer "
+        f"if noise or the end of these {time[-1]:.0f} ms hides the tail."
+    )
+    return Chart(TIME, "Energy left (dB)", layers, reading, _path_of(found), y_range=(-65, 2))
+
+
+def _path_of(found: Identified) -> str:
+    response = found.estimate.response
+    return "first channel" if response.size > response.shape[-1] else ""
 
 
 def estimate_sounds(found: Identified) -> Chart:
     reading = "If the estimate is right, the first two differ only by the noise."
-    return Chart("", "", [], reading, sounds=found.sounds, fs=found.fs, notes=found.estimate.notes)
+    return Chart("", "", [], reading, sounds=found.sounds, fs=found.fs)

@@ -1,42 +1,62 @@
-"""The page "Your measurements"."""
+"""The page "Your measurements": responses, then a recording, then the result."""
 
 import functools
 import io
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
+import panel as pn
 import panel_material_ui as pmui
 import param
 
+from sysid_core.estimators.methods import method_for
 from sysid_core.experiments import own_data
 from sysid_core.experiments.example_files import simulated_files
-from sysid_core.experiments.own_data import Files
-from sysid_core.files.contents import Hints
+from sysid_core.experiments.own_data import Identified, Refusal, Trained, TrainingFiles, Upload
 from sysid_core.files.model_file import write_model
 from sysid_core.files.response_file import write_response
 from sysid_dashboard import figures
 from sysid_dashboard.pages.knobs import METHOD_CHOICES
+from sysid_dashboard.pages.measurements_slots import PURPOSES, Slot
+from sysid_dashboard.pages.measurements_wording import Remark, account_of, findings_of, remark
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.runtime.settings import FOLDED, HIDDEN, Settings, labelled
 from sysid_dashboard.widgets.board import View
-from sysid_dashboard.widgets.uploads import Dropper
+from sysid_dashboard.widgets.step import Step
 
 _privately = functools.partial(call, private=True)
-_SLOTS = {
-    "responses": "Responses, and a CSV of positions",
-    "source": "Recording: what was played",
-    "microphone": "Recording: what was heard",
+_NOTHING = _privately(Refusal)
+_EXAMPLE_SLOTS = ("responses", "source", "microphone")
+# Links of release 0.1.0 carry these. They belong to files, which a link does not hold.
+_ANSWERS = ("channel", "variable", "time_axis", "fs", "loudspeakers", "source_channel", "offset")
+_FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0}
+_BUTTON: dict[str, Any] = {
+    "variant": "outlined",
+    "size": "small",
+    "sizing_mode": "stretch_width",
+    "margin": (2, 10),
+    "sx": {"textTransform": "none"},
+}
+_STEPS = {
+    "display": "grid",
+    "gap": "0 14px",
+    "grid-template-columns": "repeat(auto-fit, minmax(min(100%, 290px), 1fr))",
 }
 
 
-def _optional(label: str, tip: str, least: int, most: int, *, folded: bool = True) -> Any:
-    return param.Integer(
-        None, label=label, bounds=(least, most), precedence=FOLDED if folded else None,
-        doc=f"{tip} Leave it blank unless asked.",
-    )  # fmt: skip
+@dataclass(frozen=True)
+class Inputs:
+    """Each slot's files, and the names of the slots that are `waiting` for more."""
+
+    responses: Upload | None = None
+    played: Upload | None = None
+    source: Upload | None = None
+    microphone: Upload | None = None
+    waiting: frozenset[str] = frozenset()
+    simulated: bool = False
 
 
 class MeasurementsSettings(Settings):
@@ -44,19 +64,10 @@ class MeasurementsSettings(Settings):
         default="auto", label="Method", objects=labelled(METHOD_CHOICES),
         doc="The local methods cut the recording into sub-intervals.",
     )  # fmt: skip
-    channel = _optional("Receiver (--channel)", "Which of several, from 0.", 0, 9999, folded=False)
-    taps = _optional("Taps (--taps)", "Keep only the first taps.", 1, 2**20)
-    variable = param.String(
-        "", label="Variable (--variable)", precedence=FOLDED,
-        doc="Which array of a MAT or NPZ file.",
+    taps = param.Integer(
+        None, label="Taps", bounds=(1, 2**20),
+        doc="The length of each response. If blank, all taps are kept, or the length is found.",
     )  # fmt: skip
-    time_axis = _optional("Time axis (--time-axis)", "From 0.", 0, 7)
-    fs = _optional("Sample rate (--fs)", "In Hz.", 1, 10**7)
-    loudspeakers = param.Boolean(
-        False, label="Channels are loudspeakers", precedence=FOLDED, doc="Keep them all.",
-    )  # fmt: skip
-    source_channel = _optional("Source channel", "Of the played file.", 0, 9999)
-    offset = _optional("Offset", "Samples by which the microphone is late.", -(10**9), 10**9)
     segments = param.Integer(
         50, label="Sub-intervals L′", bounds=(2, 1000), precedence=FOLDED,
         doc="For the local methods.",
@@ -65,40 +76,63 @@ class MeasurementsSettings(Settings):
         8, label="Positions left out", bounds=(1, 200), precedence=FOLDED,
         doc="Behind the MSE curves.",
     )  # fmt: skip
-    responses: Any = param.Parameter(precedence=HIDDEN)  # Files, or None
-    source: Any = param.Parameter(precedence=HIDDEN)  # Files, or None
-    microphone: Any = param.Parameter(precedence=HIDDEN)  # Files, or None
+    inputs: Any = param.Parameter(Inputs(), precedence=HIDDEN)
 
     @property
-    def training(self) -> tuple[Files | None, Hints]:
-        """The arguments that determine the model. File options do not apply to the example."""
-        if self.responses and self.responses.simulated:
-            return self.responses, Hints(taps=self.taps)
-        variable = self.variable or None
-        return self.responses, Hints(
-            self.channel, self.loudspeakers, variable, self.time_axis, self.fs, self.taps
-        )
+    def training(self) -> TrainingFiles | None:
+        inputs = self.inputs
+        if not inputs.responses or "played" in inputs.waiting:
+            return None
+        return TrainingFiles(inputs.responses, inputs.played, self.taps)
+
+    @property
+    def lack(self) -> str:
+        """What to add next, or nothing if there is all that an estimate needs."""
+        inputs = self.inputs
+        if inputs.waiting:
+            return "There is no result until all the files are in place."
+        if inputs.played and not inputs.responses:
+            return "Add the raw recordings to Responses in step 1, or remove the played file."
+        if not (inputs.source or inputs.microphone):
+            more = "" if inputs.responses else " Responses in step 1 are optional."
+            return f"Add a recording in step 2: what was played, and what was heard.{more}"
+        if not (inputs.source and inputs.microphone):
+            return f"Add what was {'heard' if inputs.source else 'played'} in step 2."
+        if not inputs.responses:
+            try:
+                method_for(self.method, None, ())
+            except ValueError:
+                name = METHOD_CHOICES[self.method]
+                return f"{name} needs training. Add responses in step 1, or choose Auto."
+        return ""
 
 
-def _identified(state: MeasurementsSettings) -> Call | None:
-    if not (state.responses and state.source and state.microphone):
-        return None
-    if len({files.simulated for files in (state.responses, state.source, state.microphone)}) > 1:
-        return None  # an example's recording says nothing about a visitor's room, nor the reverse
-    names = ("method", "channel", "source_channel", "offset", "segments")
-    options = tuple((name, getattr(state, name)) for name in names)
-    return _privately(own_data.identified, *state.training, state.source, state.microphone, options)
+def _of_training(function: Callable[..., Any], settings: MeasurementsSettings, *more: Any) -> Call:
+    return _privately(function, settings.training, *more) if settings.training else _NOTHING
+
+
+def _identified(settings: MeasurementsSettings) -> Call:
+    if settings.lack:
+        return _NOTHING
+    recording = settings.inputs.source, settings.inputs.microphone
+    options = settings.method, settings.segments, settings.taps
+    return _privately(own_data.identified, settings.training, *recording, *options)
 
 
 def _view(title: str, chart: Callable[..., figures.Chart], need: str, *extras: str) -> View:
-    def labelled(state: MeasurementsSettings, *results: Any) -> figures.Chart:
-        drawn = chart(*results)
-        whose = (
-            "simulated example" if state.responses and state.responses.simulated else "your files"
-        )
+    def captioned(settings: MeasurementsSettings, result: Any, *more: Any) -> figures.Chart:
+        if isinstance(result, Refusal):
+            return figures.Chart("", "", [], result.message)
+        drawn = chart(result, *more)
+        whose = "simulated example" if settings.inputs.simulated else "your files"
         return replace(drawn, basis=", ".join(filter(None, [whose, drawn.basis])))
 
-    return View(title, labelled, (need,), extras)
+    return View(title, captioned, (need,), extras)
+
+
+def _positions(found: Trained, identified: Identified | Refusal | None) -> figures.Chart:
+    estimate = identified.estimate if isinstance(identified, Identified) else None
+    return figures.training_positions(found.model.training, estimate)
 
 
 class MeasurementsPage(Page):
@@ -106,119 +140,138 @@ class MeasurementsPage(Page):
     settings_type = MeasurementsSettings
     shareable = False
     sources = {  # noqa: RUF012
-        "model": Source(lambda state: _privately(own_data.model_of, *state.training)),
-        "eigenvalues": Source(lambda state: _privately(own_data.eigenvalues_of, *state.training)),
+        "model": Source(lambda settings: _of_training(own_data.trained, settings)),
+        "eigenvalues": Source(lambda settings: _of_training(own_data.eigenvalues_of, settings)),
         "estimate": Source(_identified),
         "left out": Source(
-            lambda state: _privately(own_data.left_out, *state.training, state.trials),
+            lambda settings: _of_training(own_data.left_out, settings, settings.trials),
             Priority.MORE_TRIALS,
         ),
     }
     views = {  # noqa: RUF012
-        "responses": _view(
-            "Responses", lambda model: figures.training_responses(model.training), "model"
-        ),
-        "positions": _view(
-            "Positions",
-            lambda model, found: figures.training_positions(
-                model.training, found and found.estimate
-            ),
-            "model",
-            "estimate",
-        ),
-        "left out": _view("Does training help?", figures.left_out_errors, "left out"),
         "estimate": _view(
             "Estimate",
             lambda one: figures.estimated_response(one.estimate, one.method, one.fs),
             "estimate",
         ),
-        "eigenvalues": _view("Cumulative eigenvalues", figures.training_eigenvalues, "eigenvalues"),
+        "spectrum": _view("Frequency response", figures.estimate_spectrum, "estimate"),
+        "responses": _view(
+            "Responses", lambda one: figures.training_responses(one.model.training), "model"
+        ),
+        "left out": _view("Does training help?", figures.left_out_errors, "left out"),
+        "decay": _view("Decay", figures.estimate_decay, "estimate"),
         "listen": _view("Listen", figures.estimate_sounds, "estimate"),
+        "positions": _view("Positions", _positions, "model", "estimate"),
+        "eigenvalues": _view("Cumulative eigenvalues", figures.training_eigenvalues, "eigenvalues"),
     }
 
     def __init__(self, *shown: Any) -> None:
         super().__init__(*shown)
-        example = simulated_files()
-        self._example = {
-            slot: Files({name: content}, simulated=True)
-            for slot, (name, content) in zip(_SLOTS, example.items(), strict=True)
+        self.slots = {name: Slot(name, self._files_changed) for name in PURPOSES}
+        self._example = dict(zip(_EXAMPLE_SLOTS, simulated_files().items(), strict=True))
+        self._outcome = Step(heading="3. The result", **_FILL)
+        self._downloads = {
+            "estimate": _download("Response", "response.wav", self._write_response),
+            "model": _download("Model", "model.npz", self._write_model),
         }
-        self.settings.enter(**self._example)
-        self.droppers = {slot: self._dropper(slot) for slot in _SLOTS}
-        zones = [
-            part for slot, label in _SLOTS.items() for part in (_label(label), self.droppers[slot])
+        zones = [slot.zone for slot in self.slots.values()]
+        steps = [
+            [Step(heading="1. Responses to learn from (optional)", **_FILL), *zones[:2]],
+            [Step(heading="2. A recording", **_FILL), *zones[2:]],
+            [self._outcome, pn.Row(*self._downloads.values(), **_FILL)],
         ]
-        self._model = _download(
-            "Model", "model.npz", lambda stream: write_model(self._result("model"), stream)
+        columns = (
+            pn.Column(*step, styles={"gap": "6px", "min-width": "0"}, **_FILL) for step in steps
         )
-        self._response = _download("Response", "response.wav", self._write_response)
-        templates = [
-            _download(name, name, lambda stream, name=name: stream.write(example[name]), "text")
-            for name in example
+        path = pn.Column(*columns, styles=_STEPS, sizing_mode="stretch_width", margin=(0, 0, 10, 0))
+        self.main = [path, *self.main]
+        self.sidebar += [
+            pmui.Typography("A simulated example, also as a template", variant="body2"),
+            pmui.Button(label="Load the example", on_click=self._load_example, **_BUTTON),
+            *(
+                _download(name, name, lambda stream, content=content: stream.write(content))
+                for name, content in self._example.values()
+            ),
         ]
-        self.sidebar = [
-            *zones,
-            self.controls,
-            self._model,
-            self._response,
-            _label("The example, as a template"),
-            *templates,
-        ]
-        self.board.after_drawing.append(self._offer_downloads)
+        self.board.after_drawing.append(self._show)
+        self._load_example()
 
-    def _dropper(self, slot: str) -> Dropper:
-        def receive(contents: dict[str, bytes]) -> None:
-            files = Files(contents) if contents else self._example[slot]
-            self.settings.enter(**{slot: files})
+    def restore(self, query: Mapping[str, str]) -> None:
+        super().restore({name: text for name, text in query.items() if name not in _ANSWERS})
 
-        return Dropper(
-            receive,
-            functools.partial(setattr, self.settings, "problem"),
-            multiple=slot == "responses",
-            sizing_mode="stretch_width",
-            margin=(0, 10),
-            styles={
-                "max-height": "170px",
-                "overflow-y": "auto",
-                "border": "1px dashed #888",
-                "border-radius": "8px",
-            },
-            css_classes=[f"drop-{slot}"],
-        )
+    def close(self) -> None:
+        """The widgets are left alone: the document that they were in may be gone."""
+        super().close()
+        for slot in self.slots.values():
+            slot.forget()
+        self.settings.enter(inputs=Inputs())
+
+    def _load_example(self, *click: Any) -> None:
+        for slot in self.slots.values():
+            slot.shelf.clear()
+            slot.shelf.put(dict([self._example[slot.name]] if slot.name in self._example else []))
+        self._adopt_files(simulated=True)
+
+    def _files_changed(self) -> None:
+        simulated = self.settings.inputs.simulated
+        if simulated and any(slot.shelf.arrival for slot in self.slots.values()):
+            # The example's recording says nothing about a visitor's room, nor the reverse.
+            simulated = False
+            for name, (file, _) in self._example.items():
+                self.slots[name].shelf.remove(file)
+        self._adopt_files(simulated=simulated)
+
+    def _adopt_files(self, *, simulated: bool) -> None:
+        uploads = {name: slot.upload for name, slot in self.slots.items()}
+        waiting = frozenset(name for name, slot in self.slots.items() if not slot.shelf.is_settled)
+        self.settings.enter(inputs=Inputs(**uploads, waiting=waiting, simulated=simulated))
+        for slot in self.slots.values():
+            slot.zone.refresh()
+        self._show()
 
     def _result(self, source: str) -> Any:
-        return self.board.feeds[source].result
+        feed = self.board.feeds.get(source)  # a notebook may show only some of the cards
+        return feed and feed.result
+
+    def _show(self) -> None:
+        """Everything beside the cards, and which of the cards have anything to show."""
+        model, found = self._result("model"), self._result("estimate")
+        account = account_of(model) if isinstance(model, Trained) else []
+        if model is None and self.settings.training:
+            account = [remark("Reading…")]
+        for name, slot in self.slots.items():
+            slot.show([model, found], account if name == "responses" else [])
+        self._outcome.remarks = self._verdict(found)
+        for source, button in self._downloads.items():
+            button.disabled = not isinstance(self._result(source), Trained | Identified)
+        for view, card in self.board.cards.items():
+            source = view.needs[0]
+            if isinstance(result := self._result(source), Refusal):
+                card.frame.visible = source == "left out" and bool(result.message)
+            else:
+                card.frame.visible = self.board.feeds[source].wanted != _NOTHING
+
+    def _verdict(self, found: Identified | Refusal | None) -> list[Remark]:
+        if self.settings.lack or found is None:
+            return [remark(self.settings.lack or "Estimating…")]
+        if isinstance(found, Identified):
+            return findings_of(found)
+        if found.message and not found.upload:
+            return [remark(found.message, is_problem=True)]
+        return [remark(f"A file in step {2 if found.upload else 1} needs your attention first.")]
+
+    def _write_model(self, stream: IO[bytes]) -> None:
+        write_model(self._result("model").model, stream)
 
     def _write_response(self, stream: IO[bytes]) -> None:
         found = self._result("estimate")
         write_response(found.estimate.response, found.fs, stream, ".wav")
 
-    def _offer_downloads(self) -> None:
-        self._model.disabled = self._result("model") is None
-        self._response.disabled = self._result("estimate") is None
 
-    def close(self) -> None:
-        super().close()
-        self.settings.enter(**dict.fromkeys(_SLOTS))
-        self._example.clear()
-        self._model.data = self._response.data = None
-        for dropper in self.droppers.values():
-            dropper.forget()
-
-
-def _label(text: str) -> Any:
-    return pmui.Typography(text, variant="body2", margin=(8, 10, 2, 10))
-
-
-def _download(
-    label: str, filename: str, write: Callable[..., object], variant: str = "outlined"
-) -> Any:
+def _download(label: str, filename: str, write: Callable[..., object]) -> Any:
     def content() -> io.BytesIO:
         write(stream := io.BytesIO())
         stream.seek(0)
         return stream
 
-    return pmui.FileDownload(
-        label=label, filename=filename, callback=content, variant=variant, size="small",
-        sizing_mode="stretch_width", margin=(2, 10), sx={"textTransform": "none"},
-    )  # fmt: skip
+    return pmui.FileDownload(label=label, filename=filename, callback=content, **_BUTTON)

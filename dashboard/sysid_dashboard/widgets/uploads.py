@@ -1,53 +1,87 @@
-"""A drop zone whose limits hold on the server; Panel's own are checked in the browser alone."""
+"""A drop zone that lists its files, and asks its questions beside them."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import panel as pn
+import param
 
-MOST_BYTES, MOST_FILES = 400_000_000, 5000
+from sysid_dashboard.widgets.shelf import Shelf
+
+_CHUNK = 2_000_000  # bytes; far below the largest message that the socket takes
+STYLE = Path(__file__).with_name("uploads.css").read_text(encoding="utf-8")
 
 
-class Dropper(pn.widgets.FileDropper):
-    """Calls `on_files({name: bytes})` as files come and go, or `on_refusal(message)`."""
+class DropZone(pn.custom.JSComponent):
+    """It shows a `Shelf`, and calls `on_change()` after a visitor has changed it.
+
+    The server asks for one chunk at a time, so the browser cannot send more than was allowed.
+    `on_answer(option, text)` takes the answer to a question, or raises ValueError.
+    """
+
+    heading = param.String()
+    hint = param.String(doc="What goes here; shown while the zone is empty.")
+    multiple = param.Boolean()
+    files = param.List(doc="[name, bytes] of each file.")
+    transfer = param.Dict(default={}, doc="The chunk that is wanted, the count so far, a notice.")
+    remarks = param.List(doc="Problems and questions, each beside its `file`; see uploads.js.")
+
+    _esm = Path(__file__).with_name("uploads.js")
+    _stylesheets = [STYLE]  # noqa: RUF012
 
     def __init__(
         self,
-        on_files: Callable[[dict[str, bytes]], None],
-        on_refusal: Callable[[str], None],
+        shelf: Shelf,
+        on_change: Callable[[], None],
+        on_answer: Callable[[str, str], None],
         **params: Any,
     ) -> None:
-        super().__init__(previews=[], chunk_size=4_000_000, layout="compact", **params)
-        self._on_files, self._on_refusal = on_files, on_refusal
-        self._arriving: dict[str, bytearray] = {}
-        self._files: dict[str, bytes] = {}
+        super().__init__(multiple=shelf.multiple, sizing_mode="stretch_width", margin=0, **params)
+        self._shelf, self._on_change, self._on_answer = shelf, on_change, on_answer
+        self._notice = ""
+        self.on_msg(lambda event: self.receive(event.data))
 
-    def _process_event(self, event: Any) -> None:
-        name = str(event.data["name"])
-        if event.event_name == "delete_event":
-            self._arriving.pop(name, None)
-            self._files.pop(name, None)
-        else:
-            if event.data["chunk"] == 1:
-                self._arriving[name] = bytearray()
-            if name not in self._arriving:  # the rest of a refused file
-                return
-            held = sum(map(len, [*self._arriving.values(), *self._files.values()]))
-            if (
-                held + len(event.data["data"]) > MOST_BYTES
-                or len(self._arriving) + len(self._files) > MOST_FILES
-            ):
-                del self._arriving[name]
-                self._on_refusal(
-                    f"{name}: is past the limit of {MOST_BYTES // 10**6} MB and {MOST_FILES} files."
-                )
-                return
-            self._arriving[name] += event.data["data"]
-            if event.data["chunk"] != event.data["total_chunks"]:
-                return
-            others = self._files if self.multiple else {}
-            self._files = others | {name: bytes(self._arriving.pop(name))}
-        self._on_files(dict(self._files))
+    def receive(self, message: dict[str, Any]) -> None:
+        """Act on a message from the browser."""
+        self._notice = ""
+        try:
+            self._apply(message)
+        except ValueError as error:
+            self._notice = str(error)
+        with pn.io.hold():
+            self._on_change()
 
-    def forget(self) -> None:
-        self._arriving, self._files = {}, {}
+    def _apply(self, message: dict[str, Any]) -> None:
+        shelf = self._shelf
+        match message:
+            case {"batch": str(batch), "names": list(names), "sizes": list(sizes)}:
+                shelf.expect(batch, list(map(str, names)), list(map(int, sizes)))
+            case {"batch": str(batch), "start": int(start), "chunk": chunk}:
+                shelf.receive(batch, start, memoryview(chunk).tobytes())
+            case {"remove": str(name)}:
+                shelf.remove(name)
+            case {"option": str(option), "answer": str(text)}:
+                self._on_answer(option, text)
+            case {"action": "add" | "replace" as action}:
+                shelf.settle(keep=action == "add")
+            case {"action": "cancel"}:
+                shelf.cancel()
+            case {"action": "clear"}:
+                shelf.clear()
+
+    def refresh(self) -> None:
+        """Show the shelf as it is now."""
+        shelf = self._shelf
+        transfer: dict[str, Any] = {"notice": self._notice, "offered": list(shelf.offered)}
+        if arrival := shelf.arrival:
+            start = len(arrival.received)
+            transfer |= {
+                "batch": arrival.batch,
+                "start": start,
+                "stop": start + _CHUNK,
+                "size": arrival.ends[-1],
+                "count": f"{arrival.complete} of {len(arrival.names)}",
+            }
+        files = [[name, len(content)] for name, content in shelf.files.items()]
+        self.param.update(files=files, transfer=transfer)

@@ -1,0 +1,80 @@
+"""What the readers ask and say, in the words of the page "Your measurements"."""
+
+import re
+from typing import Any
+
+from sysid_core.experiments.own_data import Identified, Trained
+from sysid_core.files.access import Question
+
+Remark = dict[str, Any]  # as `DropZone.remarks` and `Step.remarks` take them
+
+# A channel's question may also be answered with the keyword that keeps all channels.
+KEEP_ALL = {"microphones": "All, as microphones", "loudspeakers": "All, as loudspeakers"}
+# Each option's question, and how it labels a choice.
+_QUESTIONS = {
+    "channel": ("Which channel or receiver?", "Channel {}"),
+    "source_channel": ("Which channel was played?", "Channel {}"),
+    "variable": ("Which variable holds the responses?", "{}"),
+    "time_axis": ("Which axis is time, from 0?", "Axis {}"),
+    "fs": ("What is the sample rate, in Hz?", "{:g} Hz"),
+    "offset": ("By how many samples is it late?", "{}"),
+}
+# The readers word their advice for the command line. Earlier rows go first.
+_PAGE_WORDS = {
+    r" (Choose (one|the responses) with|Give( it| the right one)?( in Hz with)?) "
+    r"--(channel|source-channel|variable|time-axis|fs)\b.*": "",
+    r"Choose one with --positions": "Remove one of them",
+    r"a table, which is used only if --positions names it": "a table that is not named positions",
+    r"Name the ones to read": "Remove the others",
+    r"Move it away, or name the files to read": "Remove it",
+    r"give --source": "add the file that was played, below",
+    r"recordings, which --source asks for": "raw recordings",
+    r"`sysid identify` gives": "Step 2 gives",
+    r"Leave out --(microphones|loudspeakers)": "Choose one channel",
+    r"Leave out --": "Clear the answer for --",
+    r"--(microphones|loudspeakers)\b": r"“All, as \1”",
+    r"--(source-)?channel\b": "the channel",
+    r"--variable\b": "the variable",
+    r"--time-axis\b": "the time axis",
+    r"--fs\b": "the sample rate",
+    r"--taps\b": "Taps =",
+}
+
+
+def remark(text: str, *, is_problem: bool = False, **more: Any) -> Remark:
+    for pattern, words in _PAGE_WORDS.items():
+        text = re.sub(rf"(?<![\w-]){pattern}" if pattern[0] == "-" else pattern, words, text)
+    return {"text": text, "is_problem": is_problem, **more}
+
+
+def asked(question: Question, keep_all: tuple[str, ...], value: object = "", **more: Any) -> Remark:
+    """A question with its control. `keep_all` are the further answers to one about channels."""
+    text, label = _QUESTIONS[question.option]
+    choices = [[str(one), label.format(one)] for one in question.choices]
+    if question.option.endswith("channel"):
+        choices += [[one, KEEP_ALL[one]] for one in keep_all]
+    return remark(text, option=question.option, choices=choices, value=str(value), **more)
+
+
+def account_of(found: Trained) -> list[Remark]:
+    model, account = found.model, found.account
+    remarks = [remark(f"{model.training}.")]
+    if 1 < len(account.read) < len(model.training):
+        joined = f"{len(account.read)} files were joined. If they are different sets, keep one."
+        remarks.append(remark(joined, is_problem=True))
+    if account.k is not None:
+        centring = "centred" if model.centred else "not centred"
+        remarks.append(remark(f"A model with k = {model.k}, {centring}."))
+    return remarks + [remark(line) for line in str(account).splitlines()]
+
+
+def findings_of(found: Identified) -> list[Remark]:
+    """The summary, with the findings that limit the result straight after its first line."""
+    estimate = found.estimate
+    first, *rest = estimate.summary().splitlines()
+    problems = [str(one) for one in estimate.findings if one.is_problem]
+    return [
+        remark(f"{first}."),
+        *(remark(line, is_problem=True) for line in problems),
+        *(remark(line) for line in rest if line not in problems),
+    ]
