@@ -11,7 +11,7 @@ from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.prepared import Prepared
 
 _FOLLOWS = 5  # its loudest tiles are the first that a fit takes up
-_FEW = 30  # parameters
+_FEW = 30  # parameters, with which a model may find a response that cannot be seen
 _FOUND = 30  # noise variances that they must explain, beyond three each
 _GUESSED = 1 / 64  # of the energy restored to a clipped sweep, at its worst in simulations
 _BAND = 10**-3.5  # of the source's strongest frequency: excited, however loud the noise is
@@ -33,58 +33,78 @@ class Check:
     band: tuple[float, float]
 
 
-def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
-    """Judge responses (microphones, loudspeakers, taps) that have this many free parameters.
+@dataclass(frozen=True)
+class _Energies:
+    """In y: x ∗ h, and the parts of an estimate's error. `tail` is part of `bias`."""
 
-    The error has three parts: their variance in the noise as it is, whatever else parts them from
-    the model-free fit (a tail, or a wrong model), and the path's own changes.
-    """
-    found, rows = prepared.examination, prepared.rows
+    signal: float
+    variance: float
+    bias: float = 0.0
+    varying: float = 0.0
+    tail: float = 0.0
+
+
+def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
+    """Judge responses (microphones, loudspeakers, taps) that have this many free parameters."""
+    rows = prepared.rows
     modelled = np.array([rows.source.convolve(one) for one in responses])
     left = float(np.sum((rows.y - modelled) ** 2))
     noise = left / max(rows.y.size - parameters, 1)
-    variance, bias, tail, varying = parameters * noise, 0.0, 0.0, 0.0
-    signal = max(float(np.sum(modelled**2)) - variance, variance / 100)
     if prepared.is_fitted:
-        variance, signal = _variance(found, responses, parameters), found.signal
-        bias = found.beyond_chance(found.distance(responses) + variance, 1)
-        # An intruder leaks into a fit as far as that is free to follow it.
-        freedom = min(_FOLLOWS * parameters / responses.size, 1)
-        variance += freedom * sum(_intrusion(found, pilot) for pilot in found.pilots)
-        whole = prepared.whole
-        scale = found.rows.count / whole.rows.count
-        if whole is not found and (lost := whole.lost_by(found) * scale / found.spare):
-            # The taps that are there make up for part of a tail, if the source is predictable.
-            tail = float(np.clip(whole.outside(found.window) * scale, lost, 4 * lost))
-            bias, signal = bias + lost, signal + lost
-        varying = whole.variation.total * scale if prepared.is_clear else 0.0
-        if prepared.clipped:  # the loudest samples would have told the most
-            variance /= (1 - prepared.clipped) ** 3
-            # At its high end a sweep has no samples to spare, so what was restored is a guess.
-            bias += found.source.is_swept * found.restored * _GUESSED
-    signal += varying + 1e-300
+        parts = _against_the_pilots(prepared, responses, parameters)
+    else:
+        variance = parameters * noise
+        parts = _Energies(max(float(np.sum(modelled**2)) - variance, variance / 100), variance)
+    signal = parts.signal + 1e-300
+    error = (parts.variance + parts.bias + parts.varying) / signal
+    unexplained = _unexplained(prepared, left + 2 * parts.variance)
+    found = (
+        prepared.is_clear or unexplained < 0.5 or _is_recognised(prepared, responses, parameters)
+    )
+    return Check(
+        found,
+        noise,
+        unexplained,
+        error if found else max(error, 1.0),
+        min(parts.tail / signal, 1.0),
+        parts.varying / signal,
+        _band(prepared, signal),
+    )
 
-    # Samples that depend on an unknown part of the source cannot be held against the response.
+
+def _against_the_pilots(prepared: Prepared, responses: Floats, parameters: float) -> _Energies:
+    """The error has three parts: the variance in the noise as it is, whatever else parts the
+    responses from the model-free fit (a tail, or a wrong model), and the path's own changes."""
+    found, whole = prepared.examination, prepared.whole
+    variance = _variance(found, responses, parameters)
+    bias = found.beyond_chance(found.distance(responses) + variance, 1)
+    # An intruder leaks into a fit as far as that is free to follow it.
+    freedom = min(_FOLLOWS * parameters / responses.size, 1)
+    variance += freedom * sum(_intrusion(found, pilot) for pilot in found.pilots)
+    if prepared.clipped:  # the loudest samples would have told the most
+        variance /= (1 - prepared.clipped) ** 3
+        # At its high end a sweep has no samples to spare, so what was restored is a guess.
+        bias += found.source.is_swept * found.restored * _GUESSED
+    scale, lost, tail = found.rows.count / whole.rows.count, 0.0, 0.0
+    if whole is not found and (lost := whole.lost_by(found) * scale / found.spare):
+        # The taps that are there make up for part of a tail, if the source is predictable.
+        tail = float(np.clip(whole.outside(found.window) * scale, lost, 4 * lost))
+    varying = whole.variation.total * scale if prepared.is_clear else 0.0
+    return _Energies(found.signal + lost + varying, variance, bias + lost, varying, tail)
+
+
+def _unexplained(prepared: Prepared, left: float) -> float:
+    """Of the whole recording, given what is `left` in its rows. Samples that depend on an unknown
+    part of the source cannot be held against the response."""
+    found, rows = prepared.examination, prepared.rows
     start = prepared.window.first + rows.start
     first = start if prepared.edges.before else 0
     stop = start + rows.count if prepared.edges.after else found.y.shape[1]
     heard = float(np.sum((found.y[:, first:stop] - prepared.dc) ** 2))
-    unexplained = (heard - float(np.sum(rows.y**2)) + left + 2 * variance) / (heard + 1e-300)
+    explained = max(float(np.sum(rows.y**2)) - left, 0) / (heard + 1e-300)
     if found.timing.bandwidth < found.timing.microphone_fs / 2:  # nothing above it is predicted
-        above = 1 - min(found.y.var(axis=1).sum() / found.recorded.var(axis=1).sum(), 1)
-        unexplained += above * (1 - unexplained)
-    is_found = (
-        prepared.is_clear or unexplained < 0.5 or _is_recognised(prepared, responses, parameters)
-    )
-    return Check(
-        is_found,
-        noise,
-        min(unexplained, 1.0),
-        (variance + bias + varying) / signal if is_found else max(variance / signal, 1.0),
-        min(tail / signal, 1.0),
-        varying / signal,
-        _band(prepared, signal),
-    )
+        explained *= min(found.y.var(axis=1).sum() / found.recorded.var(axis=1).sum(), 1)
+    return max(1 - explained, 0.0)
 
 
 def _is_recognised(prepared: Prepared, responses: Floats, parameters: float) -> bool:

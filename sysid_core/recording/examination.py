@@ -154,7 +154,8 @@ class Examination:
             pull, image = plain.correlate(weighed), part.apply(pilot.response)
             parts.append(part)
             rights.append(image + pull)
-            energies.append(pilot.response @ (image + 2 * pull) + pilot.residual @ weighed)
+            left = noise * (plain.n_rows - pilot.freedom.sum())
+            energies.append(pilot.response @ (image + 2 * pull) + left)
         fits = self.responses(self.window).ravel()
         return WeightedEquations(
             stacked(parts), np.concatenate(rights), np.array(energies), noise, fits

@@ -10,7 +10,9 @@ from sysid_core.recording.frames import signals_of, smoothed, spectra_of
 # log(mean) − mean(log) of a power is about what weighing by it gains, in nepers. Steady noise
 # gives 0.09 over the 3 × 3 cells that are pooled.
 _UNSTEADY, _COLOURED = 0.2, 0.03
-_QUANTILE, _AT_QUANTILE = 0.4, 0.84  # of those pooled cells, and its value for steady noise
+# Of those pooled cells, and its value for steady noise. Chosen on a real call and on simulated
+# double talk: a lower one gains more against a talker, and explains less of a real echo.
+_QUANTILE, _AT_QUANTILE = 0.4, 0.84
 _AROUND = 8  # bins, over which a voice has several harmonics
 _HOLE = 0.01  # of the median: beside a steep filter's edge, frames leak more than the noise
 _RANGE = 1e-7  # of the mean power: nothing quieter is believed

@@ -12,9 +12,8 @@ from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.model import Model
 from sysid_core.recording.frames import smoothed
 
-_PITCHES = np.array(
-    [0, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.45, 0.65, 0.8, 0.9, 1]
-)  # half rates
+# The knots in frequency, as shares of half the rate: octaves, and more where converters roll off.
+_PITCHES = np.array([0, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.45, 0.65, 0.8, 0.9, 1])
 _DECAYS = np.array([0, 0.02, 0.1, 0.4, 1])  # the frequencies at which the decay has its own rate
 _BEND = 0.1  # the precision of each knot's log variance about the smooth outline: ±14 dB
 
