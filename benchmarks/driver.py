@@ -18,13 +18,16 @@ CHROMIUM = (
     os.environ.get("SYSID_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 )
 
-_CAPTIONS = """() => Bokeh.documents.flatMap(doc => [...doc.all_models])
+# From the views, since a document lists the models of a page that was left for 30 s more.
+_MODELS = "[...Bokeh.index.all_views()].map(view => view.model)"
+
+_CAPTIONS = f"""() => {_MODELS}
     .filter(model => model.data?.caption).map(model => model.data.caption)"""
 
 # Panel's spinner outlasts the drawing by a moment, and takes any click.
 _IS_DRAWN = 'Bokeh.documents[0].is_idle && !document.getElementById("loader")?.checkVisibility()'
 
-_PLOT = """Bokeh.documents.flatMap(doc => [...doc.all_models])
+_PLOT = f"""{_MODELS}
     .find(model => model.data?.caption?.title === card).data.body"""
 
 # From the next key press: when each card first shows a new result, and when it is complete.
@@ -56,9 +59,11 @@ def program(name: str) -> str:
 
 
 @contextlib.contextmanager
-def serve(*command: str, **popen: Any) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
+def serve(
+    *command: str, port: int = 0, **popen: Any
+) -> Iterator[tuple[str, subprocess.Popen[bytes]]]:
     """Run a server command, with "{port}" filled in, and yield its URL and process."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    with socket.create_server(("127.0.0.1", port)) as probe:
         port = probe.getsockname()[1]
     name, *arguments = command or ("sysid-dashboard", "--no-browser", "--port", "{port}")
     with subprocess.Popen(

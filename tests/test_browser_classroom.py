@@ -36,7 +36,6 @@ def test_copy_link_pin_and_exports(visit):
     assert "<svg" in Path(started.value.path()).read_text("utf-8")
     visitor.page.get_by_role("button", name="Copy link").click()
     box = visitor.page.get_by_label("Link to this page")
-    box.wait_for()
     friend = visit("?" + box.input_value().split("?")[1])
     assert friend.plotted(MSE, "Local PCA") == visitor.plotted(MSE, "Local PCA")
 
@@ -80,5 +79,10 @@ def test_sliders_work_in_jupyterlab(browser, tmp_path):
         visitor.wait_until(lambda: visitor.plotted(MSE, "Current SNR", "x") == [40])
         page.locator(".drag-k input").press("Home")
         visitor.wait_until(lambda: visitor.plotted(MSE, "Local PCA")[-1] > -20)
+        page.locator(".set-snr input").click()
+        page.keyboard.press("Control+a")
+        page.keyboard.type("23")
+        page.keyboard.press("Enter")
+        page.get_by_text("At 23 dB SNR").wait_for()
         page.close()
         assert [r for r in visitor.requests if r.startswith("http") and not r.startswith(url)] == []

@@ -96,9 +96,15 @@ def test_clicking_the_map_and_dragging_on_the_floor_move_the_source(visit):
 def test_panel_serve_runs_the_same_app(browser):
     command = ("panel", "serve", "dashboard", "--address", "127.0.0.1", "--port", "{port}")
     with driver.serve(*command, cwd=Path(__file__).parents[1]) as (url, _):
-        visitor = driver.Visitor(browser, url + "dashboard")
+        visitor = driver.Visitor(browser, url + "?page=lessons&step=3.3")
+        visitor.page.get_by_role("heading", name="3.3").wait_for()
+        visitor.wait()
+        visitor.open("Local PCA", "Room")
+        visitor.page.reload()
         visitor.wait()
         np.testing.assert_allclose(visitor.plotted(MSE, "Local PCA"), expected(Scene()))
+        visitor.page.go_back()
+        visitor.page.get_by_role("heading", name="3.3").wait_for()
         visitor.page.close()
 
 

@@ -1,3 +1,3 @@
 from . import figures as figures
-from .runtime.session import extension as extension
 from .shell import app as app
+from .widgets.extension import extension as extension

@@ -31,8 +31,9 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
     import panel as pn
 
     from sysid_core.parallel import in_background
-    from sysid_dashboard.runtime.visitors import pool_memory, warm_up
-    from sysid_dashboard.shell import app
+    from sysid_dashboard.runtime.panel_internals import allow_origins
+    from sysid_dashboard.runtime.visitors import pool_memory
+    from sysid_dashboard.shell import app, warm_up
 
     address = address.strip("[]")
     origins = own_origins(address, port) | set(origin)
@@ -54,8 +55,7 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
         raise click.ClickException(
             f"Cannot listen on {address}:{port}: {error}. Try --port."
         ) from error
-    # Bokeh matches IPv6 origins, but its option refuses them.
-    server._tornado.websocket_origins.update(origins)
+    allow_origins(server, origins)
     url = local_url(address, port, server.prefix)
     click.echo(f"Launching server at {url}")
     if not no_browser:  # in a thread, since a text browser would hold up the server

@@ -1,5 +1,6 @@
 """The frame around the pages, one for each visitor."""
 
+import asyncio
 from typing import Any
 
 import panel as pn
@@ -7,6 +8,7 @@ import panel_material_ui as pmui
 import param
 
 from sysid_core.arrays import one_of
+from sysid_core.parallel import last
 from sysid_dashboard.pages.changes import ChangesPage
 from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.lessons import LessonsPage
@@ -15,8 +17,10 @@ from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.sweeps import SweepsPage
 from sysid_dashboard.runtime import visitors
-from sysid_dashboard.runtime.session import extension, in_server, link_arguments
+from sysid_dashboard.runtime.session import in_server, link_arguments
 from sysid_dashboard.runtime.settings import Settings
+from sysid_dashboard.widgets.address import Address
+from sysid_dashboard.widgets.extension import extension
 from sysid_dashboard.widgets.toolbar import Toolbar
 
 PAGES: dict[str, type[Page | LessonsPage]] = {
@@ -27,9 +31,13 @@ PAGES: dict[str, type[Page | LessonsPage]] = {
     "sweeps": SweepsPage,
     "lessons": LessonsPage,
 }
+_BLUE = "#0072B2"
 _THEME = {
-    "palette": {"primary": {"main": "#0072B2"}},
-    "typography": {"fontFamily": "system-ui, Roboto, sans-serif"},
+    mode: {
+        "palette": {"primary": {"main": colour}},
+        "typography": {"fontFamily": "system-ui, Roboto, sans-serif"},
+    }
+    for mode, colour in {"light": _BLUE, "dark": "#56B4E9"}.items()
 }
 
 
@@ -39,18 +47,12 @@ class App(pn.viewable.Viewer):
     def __init__(self, page: str, settings: dict[str, Any], link: dict[str, str]) -> None:
         super().__init__()
         self.pages: dict[str, Page | LessonsPage] = {}
-        linked = link.pop("page", page)
-        self._name = page = linked if linked in PAGES else one_of(page, "page", PAGES)
-        self.page = self._page(page)
-        self.page.settings.enter(**settings)
-        self.page.restore(link)
-        if linked != page:
-            self.page.settings.problem += f" The link's page {linked[:40]!r} does not exist."
+        self._name = one_of(page, "page", PAGES)
         self._toolbar = Toolbar(
-            lambda: {"page": self._name} | self.page.link(), lambda: self.page.script()
+            lambda: self.page.script(), lambda: self.page.board.toggle_pin(), linkable=in_server()
         )
-        self._toolbar.shareable = self.page.shareable
-        self._toolbar.param.watch(lambda event: self.page.board.pin(event.new), "pinned")
+        self._address = Address(self._travel)
+        self._name = page = self._restore(link, **settings)
         self._tabs = pmui.TabMenu(
             items=[kind.title for kind in PAGES.values()],
             active=list(PAGES).index(page),
@@ -71,24 +73,33 @@ class App(pn.viewable.Viewer):
         self._main = pn.Column(*self.page.main, sizing_mode="stretch_width", margin=6)
         self._layout = pmui.Page(
             title="Room\N{NO-BREAK SPACE}SysID",
-            header=[self._tabs],
+            header=[self._tabs, self._address] if in_server() else [self._tabs],
             sidebar=[self._toolbar, self._sidebar],
             main=[self._main],
             sidebar_width=300,
             busy_indicator=None,
             theme_config=_THEME,
+            sx={"& .header": {"backgroundColor": _BLUE, "color": "white"}},
         )
+        self._layout.param.watch(lambda event: self._reflect(), "dark_theme")
         # The page follows the process-wide busy flag, through which every visitor's work would
         # update every other page and keep closed ones alive.
         with param.edit_constant(self._layout), pn.util.edit_readonly(self._layout):
             self._layout.busy = False
         if in_server():
             visitors.arrive(self)
-            pn.state.on_session_destroyed(lambda context: self.close())
+            # Later, when Panel has unhooked its widgets from the models that Bokeh has emptied.
+            pn.state.on_session_destroyed(
+                lambda context: asyncio.get_running_loop().call_soon(self.close)
+            )
         self.page.start()
 
     def __panel__(self) -> Any:
         return self._layout
+
+    @property
+    def page(self) -> Page | LessonsPage:
+        return self._page(self._name)
 
     @property
     def settings(self) -> Settings:
@@ -99,22 +110,55 @@ class App(pn.viewable.Viewer):
         """Stop all work and let go of the visitor's results and files."""
         while self.pages:
             self.pages.popitem()[1].close()
-        visitors.leave(self)
+        visitors.leave(self, warm_up)
 
     def _page(self, name: str) -> Page | LessonsPage:
         if name not in self.pages:
             self.pages[name] = PAGES[name]()
+            self.pages[name].after_drawing.append(self._reflect)
         return self.pages[name]
 
     def open(self, name: str) -> None:
         """Show another page. Only the page that is shown computes."""
-        self.page.stop()
-        self._toolbar.pinned = False
-        self._name, self.page = name, self._page(name)
-        self._toolbar.shareable = self.page.shareable
+        if one_of(name, "page", PAGES) == self._name:
+            return
+        left, self._name = self.page, name
         with pn.io.hold():
+            self._tabs.active = list(PAGES).index(name)
             self._sidebar.objects, self._main.objects = self.page.sidebar, self.page.main
+        left.stop()
         self.page.start()
+
+    def _restore(self, link: dict[str, str], **settings: Any) -> str:
+        """Give a link's settings to its page, and return that page's name."""
+        linked = link.get("page", self._name)
+        page = self._page(name := linked if linked in PAGES else self._name)
+        page.settings.enter(**settings)
+        page.restore({key: text for key, text in link.items() if key not in ("page", "theme")})
+        if linked != name:
+            page.settings.problem += f" The link's page {linked[:40]!r} does not exist."
+        return name
+
+    def _travel(self, link: dict[str, str]) -> None:
+        self.open(self._restore(link))
+        self._reflect()
+
+    def _reflect(self) -> None:
+        """Bring the address and the toolbar up to date with the page."""
+        page, theme = self.page, {"theme": "dark"} if self._layout.dark_theme else {}
+        self._address.show({"page": self._name} | page.link() | theme)
+        self._toolbar.param.update(
+            shareable=page.shareable,
+            pinned=page.board.pinned,
+            pinnable=any(card.has_curves for card in page.board.cards.values()),
+        )
+
+
+def warm_up() -> None:
+    """Compute the first screen before anybody asks for it."""
+    for source in RoomPage.sources.values():
+        if wanted := source.request(RoomPage.settings_type()):
+            last(wanted.results())
 
 
 def app(page: str = "room", **settings: Any) -> App:

@@ -1,6 +1,6 @@
 """The page "Lessons": one step at a time, on the controls and cards of another page."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import panel as pn
@@ -45,7 +45,9 @@ class LessonsPage:
     shareable = True
 
     def __init__(self) -> None:
+        self._stage: Page
         self._steps, self._running = steps(), False
+        self.after_drawing: list[Callable[[], None]] = [self._write_answer]
         self._choice = pmui.Select(
             label="Step",
             options={f"{number} {step.title}": number for number, step in self._steps.items()},
@@ -85,19 +87,19 @@ class LessonsPage:
     def _open(self) -> None:
         number, running = self._choice.value, self._running
         step, lesson = self._steps[number], lessons()[int(number.split(".")[0]) - 1]
-        if running:
-            self.stop()
+        left = self._stage if running else None
         self._stage = STAGES[step.page](step.controls, step.cards)
         self.settings.enter(**step.settings)
         self.board.stack()
-        self.board.after_drawing.append(self._write_answer)
+        self.board.after_drawing = self.after_drawing
         with pn.io.hold():
             self._text.object = (
                 f"{lesson.title}\n\n## {number} {step.title}\n\n{step.text}\n\n**{step.question}**"
             )
             self.reveal.value = False
             self._controls.objects, self._cards.objects = self._stage.sidebar, self._stage.main
-        if running:
+        if left:
+            left.stop()
             self.start()
 
     def _write_answer(self) -> None:

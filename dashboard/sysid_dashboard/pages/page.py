@@ -33,6 +33,7 @@ class Page:
         self.controls = Controls(self.settings, controls)
         shown = [self.views[one_of(name, "card", self.views)] for name in cards or self.views]
         self.board = Board(self.settings, self.sources, shown)
+        self.after_drawing = self.board.after_drawing
         self.sidebar: list[Any] = [self.controls]
         self.main: list[Any] = [self.board]
 

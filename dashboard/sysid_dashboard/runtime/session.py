@@ -24,18 +24,7 @@ def is_loading() -> bool:
 
 
 def link_arguments() -> dict[str, str]:
-    """The visitor's query string, less the keys that Panel and Bokeh use themselves."""
+    """The visitor's query string, less the keys that Bokeh uses itself."""
     arguments = pn.state.session_args if in_server() else {}
-    own = {
-        key: values for key, values in arguments.items() if not key.startswith(("theme", "bokeh"))
-    }
-    return {key: values[-1].decode(errors="replace") for key, values in own.items()}
-
-
-def extension() -> None:
-    """Load Panel's scripts. A notebook gets them inline, since it would ask the internet."""
-    import panel_material_ui  # noqa: F401  (registers its own scripts)
-
-    import sysid_dashboard.widgets.card  # noqa: F401  (registers charts with Panel)
-
-    pn.extension("filedropper", inline=not in_server())
+    own = (key for key in arguments if not key.startswith("bokeh"))
+    return {key: arguments[key][-1].decode(errors="replace") for key in own}

@@ -4,10 +4,9 @@ import ctypes
 import gc
 import platform
 import threading
+from collections.abc import Callable
 
 from sysid_core.cache import shared
-from sysid_core.parallel import last
-from sysid_dashboard.pages.room import RoomPage
 
 _present: set[int] = set()
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
@@ -27,23 +26,17 @@ def arrive(visitor: object) -> None:
     _present.add(id(visitor))
 
 
-def leave(visitor: object) -> None:
+def leave(visitor: object, warm_up: Callable[[], None]) -> None:
+    """After the last visitor, `warm_up` refills the emptied cache for the next."""
     was_last = _present == {id(visitor)}
     _present.discard(id(visitor))
     if was_last:
-        tidy = threading.Timer(1, _tidy)  # once the server has let go of the page
+        tidy = threading.Timer(1, _tidy, [warm_up])  # once the server has let go of the page
         tidy.daemon = True
         tidy.start()
 
 
-def warm_up() -> None:
-    """Compute the first screen before anybody asks for it."""
-    for source in RoomPage.sources.values():
-        if wanted := source.request(RoomPage.settings_type()):
-            last(wanted.results())
-
-
-def _tidy() -> None:
+def _tidy(warm_up: Callable[[], None]) -> None:
     if _present:
         return
     shared.clear()

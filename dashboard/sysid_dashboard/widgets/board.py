@@ -87,11 +87,13 @@ class Board(pn.viewable.Viewer):
         self._follow()
 
     def stop(self) -> None:
-        """Abandon all work and let go of its results."""
+        """Abandon all work and let go of its results and plots."""
         while self._watchers:
             self.settings.param.unwatch(self._watchers.pop())
         for feed in self.feeds.values():
             feed.follow(None)
+        for card in self.cards.values():
+            card.clear()
 
     def stack(self) -> None:
         """Put the cards one above the other, sharing the screen's height."""
@@ -102,10 +104,15 @@ class Board(pn.viewable.Viewer):
         for card in self.cards.values():
             card.frame.styles = card.frame.styles | {"height": share_of_screen(rows)}
 
-    def pin(self, pinned: bool) -> None:
+    @property
+    def pinned(self) -> bool:
+        return any(card.pinned for card in self.cards.values())
+
+    def toggle_pin(self) -> None:
         """Keep the present curves, faded, behind later ones; or drop those that were kept."""
+        keep = not self.pinned
         for card in self.cards.values():
-            card.pin(pinned)
+            card.pinned = card.chart if keep and card.has_curves else None
         self._draw(self.cards)
 
     def _card(self, view: View) -> Card:
@@ -149,6 +156,8 @@ class Board(pn.viewable.Viewer):
             pn.state.onload(lambda: pn.state.execute(self._flush, schedule=True))
             return
         outdated, self._outdated = self._outdated or set(), None
+        if not self._watchers:  # stopped meanwhile
+            return
         with pn.io.hold(), validate(False):
             for view in self.cards:
                 if view in outdated:

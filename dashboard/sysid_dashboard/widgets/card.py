@@ -6,11 +6,9 @@ import functools
 import io
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import panel as pn
 import param
 import soundfile
@@ -18,6 +16,7 @@ from bokeh.events import Pan, PanEnd, Tap
 
 from sysid_dashboard.figures.chart import Chart, Layer
 from sysid_dashboard.plotting.live_plot import LivePlot
+from sysid_dashboard.runtime.panel_internals import Component
 
 _MARKS = {"circle": "●", "ring": "◯", "cross": "✚", "diamond": "◆", "square": "■", "triangle": "▲"}
 _FILL = {"sizing_mode": "stretch_both", "margin": 0}
@@ -28,7 +27,7 @@ def share_of_screen(rows: int) -> str:
     return f"clamp(300px, calc((100vh - 104px) / {rows}), 640px)"
 
 
-class Frame(pn.custom.JSComponent):
+class Frame(Component):
     """The text around a plot. Unlike HTML panes, it changes without laying the page out again."""
 
     body = pn.custom.Child()
@@ -40,45 +39,31 @@ class Frame(pn.custom.JSComponent):
         default=True, doc="The browser sets it once the card scrolls into view."
     )
 
-    _esm = Path(__file__).with_name("frame.js")
-    _stylesheets = [Path(__file__).with_name("frame.css").read_text(encoding="utf-8")]  # noqa: RUF012
-
+    script = Path(__file__).with_name("frame.js")
     chart: Chart | None = None
 
-    def write(self, caption: dict[str, Any]) -> None:
-        """Set the caption straight on the models: Panel's way walks the whole plot each time."""
-        self.caption.update(caption)  # in place, for any model that is made later
-        for model, _ in self._models.values():
-            model.data.caption = dict(self.caption)
-
-    def _handle_msg(self, suffix: Any) -> None:
+    def receive(self, suffix: Any) -> None:
         pn.state.execute(functools.partial(self._export, str(suffix)))
 
     async def _export(self, suffix: str) -> None:
         if chart := self.chart:
             content = await asyncio.to_thread(chart.exported, suffix)
             name = re.sub(r"\W+", "-", self.caption["title"].lower() or "figure").strip("-")
-            self._send_msg({"name": name + suffix, "content": base64.b64encode(content).decode()})
+            self.send({"name": name + suffix, "content": base64.b64encode(content).decode()})
 
 
 class Card(pn.viewable.Viewer):
     """`on_point(x, y)` is called when a visitor clicks or drags on the plot."""
 
-    def __init__(
-        self,
-        title: str,
-        on_point: Callable[[float, float], None] | None = None,
-        height: str = share_of_screen(2),
-    ) -> None:
+    def __init__(self, title: str, on_point: Callable[[float, float], None] | None = None) -> None:
         super().__init__()
         self.title, self._on_point = title, on_point
-        self._pinned: list[Layer] = []
-        self._pinned_reading = ""
+        self.pinned: Chart | None = None
         self._plot: LivePlot | None = None
         self.frame = Frame(
             caption={"title": title, "stale": True, "progress": 0},
             sizing_mode="stretch_width",
-            styles={"height": height, "min-width": "0"},
+            styles={"height": share_of_screen(2), "min-width": "0"},
             margin=0,
         )
 
@@ -89,19 +74,18 @@ class Card(pn.viewable.Viewer):
     def chart(self) -> Chart | None:
         return self.frame.chart
 
-    def pin(self, pinned: bool) -> None:
-        layers = self.chart.layers if pinned and self.chart else []
-        self._pinned = [
-            replace(layer, name=f"{layer.name}, pinned", alpha=0.35, legend=False)
-            for layer in layers
-            if layer.kind == "line"
-        ]
-        self._pinned_reading = (
-            f"Pinned: {self.chart.reading}" if self.chart and self._pinned else ""
-        )
+    @property
+    def has_curves(self) -> bool:
+        return bool(self.chart and any(layer.kind == "line" for layer in self.chart.layers))
+
+    def clear(self) -> None:
+        """Forget the plot. One that has left its document gets no clicks when it is put back."""
+        self._plot = self.pinned = self.frame.chart = None
+        self.frame.param.update(body=None, sounds=[])
+        self.wait()
 
     def show(self, chart: Chart, progress: float = 1) -> None:
-        chart = self.frame.chart = replace(chart, layers=[*chart.layers, *self._pinned])
+        chart = self.frame.chart = chart.with_pinned(self.pinned)
         if self.frame.in_sight:
             self._draw(chart)
         caption = {
@@ -109,12 +93,12 @@ class Card(pn.viewable.Viewer):
             "basis": chart.basis,
             "reading": chart.reading,
             "legend": [_entry(one) for one in chart.layers if one.legend and one.kind != "image"],
-            "notes": [*chart.notes, *filter(None, [self._pinned_reading])],
+            "notes": list(chart.notes),
             "exportable": bool(chart.layers),
             "progress": progress,
             "stale": False,
         }
-        self.frame.write(caption)
+        self.frame.write("caption", caption)
 
     def _draw(self, chart: Chart) -> None:
         if chart.element is not None:
@@ -138,17 +122,7 @@ class Card(pn.viewable.Viewer):
 
     def wait(self, why: str = "updating…") -> None:
         """Mark what is shown as belonging to earlier settings."""
-        self.frame.write({"stale": True, "progress": 0, "basis": why})
-
-
-class ChartPane(pn.pane.PaneBase):
-    """Claims charts, which `pn.bind` would otherwise print as text. A chart then shows itself."""
-
-    priority = 0.8
-
-    @classmethod
-    def applies(cls, obj: object) -> bool:
-        return isinstance(obj, Chart)
+        self.frame.write("caption", {"stale": True, "progress": 0, "basis": why})
 
 
 def _entry(layer: Layer) -> list[str]:
@@ -157,12 +131,10 @@ def _entry(layer: Layer) -> list[str]:
 
 
 def _players(chart: Chart) -> list[list[str]]:
-    """Every sound at the one gain that brings the loudest just below clipping."""
-    peak = max((np.abs(sound).max() for sound in chart.sounds.values()), default=0) or 1
     players = []
-    for label, sound in chart.sounds.items():
+    for label, sound in chart.playable.items():
         file = io.BytesIO()
-        soundfile.write(file, 0.9 * sound / peak, round(chart.fs), "PCM_16", format="WAV")
+        soundfile.write(file, sound, round(chart.fs), "PCM_16", format="WAV")
         players.append(
             [label, "data:audio/wav;base64," + base64.b64encode(file.getvalue()).decode()]
         )

@@ -11,11 +11,15 @@ export function render({ model, el }) {
   const exporter = Object.assign(add(head, "export", "select"), { ariaLabel: "Export" });
   exporter.append(new Option("Export", ""), new Option("Data (CSV)", ".csv"));
   exporter.append(...["pdf", "svg", "png"].map((kind) => new Option(kind.toUpperCase(), `.${kind}`)));
+  let awaited = 0; // the listeners of earlier renderings live on, and await nothing
   exporter.onchange = () => {
+    awaited++;
     model.send_msg(exporter.value);
     exporter.value = "";
   };
   model.on("msg:custom", ({ name, content }) => {
+    if (!awaited) return;
+    awaited--;
     const href = `data:application/octet-stream;base64,${content}`;
     Object.assign(document.createElement("a"), { href, download: name }).click();
   });

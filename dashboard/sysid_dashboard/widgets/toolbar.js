@@ -1,30 +1,36 @@
 export function render({ model, el }) {
   const add = (tag, properties) => el.appendChild(Object.assign(document.createElement(tag), properties));
   const button = (textContent, title, onclick) => add("button", { textContent, title, onclick });
-  button("Copy link", "A link to this page with every setting", () => model.send_msg("link"));
-  const script = button("Script", "Python that reproduces these numbers", () => model.send_msg("script"));
-  const pin = button("Pin", "Keep these curves to compare with the next", () => (model.pinned = !model.pinned));
-  const link = add("input", { readOnly: true, hidden: true, ariaLabel: "Link to this page" });
-
-  model.on("msg:custom", (answer) => {
-    if (answer.script) {
-      const href = URL.createObjectURL(new Blob([answer.script]));
-      Object.assign(document.createElement("a"), { href, download: "reproduce.py" }).click();
-    } else {
-      // The box stays in sight: on a plain-HTTP class server, browsers offer no clipboard API.
-      Object.assign(link, { hidden: false, value: `${location.origin}${location.pathname}?${answer.query}` });
-      link.select();
-      document.execCommand("copy");
-    }
+  const copy = button("Copy link", "A link to this page with every setting", () => {
+    // By way of a box: on a plain-HTTP class server, browsers offer no clipboard API.
+    link.value = location.href;
+    link.select();
+    copy.textContent = document.execCommand("copy") ? "Copied" : "Not copied";
+    copy.focus();
+    setTimeout(() => (copy.textContent = "Copy link"), 1500);
   });
-  link.onblur = () => (link.hidden = true);
+  copy.hidden = !model.linkable;
+  let awaited = 0; // the listeners of earlier renderings live on, and await nothing
+  const script = button("Script", "Python that reproduces these numbers", () => {
+    awaited++;
+    model.send_msg("script");
+  });
+  const pin = button("Pin", "Keep these curves to compare with the next", () => model.send_msg("pin"));
+  const link = add("input", { readOnly: true, tabIndex: -1, ariaLabel: "Link to this page" });
+
+  model.on("msg:custom", (source) => {
+    if (!awaited) return;
+    awaited--;
+    const href = URL.createObjectURL(new Blob([source]));
+    Object.assign(document.createElement("a"), { href, download: "reproduce.py" }).click();
+  });
 
   function update() {
     script.disabled = !model.shareable;
+    pin.disabled = !model.pinnable && !model.pinned;
     pin.textContent = model.pinned ? "Unpin" : "Pin";
     pin.ariaPressed = model.pinned;
   }
-  model.on("shareable", update);
-  model.on("pinned", update);
+  model.on(["shareable", "pinnable", "pinned"], update);
   update();
 }

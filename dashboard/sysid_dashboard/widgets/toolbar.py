@@ -3,27 +3,28 @@
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
-import panel as pn
 import param
 
+from sysid_dashboard.runtime.panel_internals import Component
 
-class Toolbar(pn.custom.JSComponent):
-    """It asks for the link or the script only when pressed, so a moved slider costs it nothing."""
 
-    shareable = param.Boolean(default=True)
-    pinned = param.Boolean(default=False)
+class Toolbar(Component):
+    """It asks for the script only when pressed, so a moved slider costs it nothing."""
 
-    _esm = Path(__file__).with_name("toolbar.js")
-    _stylesheets = [Path(__file__).with_name("toolbar.css").read_text(encoding="utf-8")]  # noqa: RUF012
+    script = Path(__file__).with_suffix(".js")
 
-    def __init__(self, link: Callable[[], dict[str, str]], script: Callable[[], str]) -> None:
-        super().__init__(margin=(2, 10), sizing_mode="stretch_width")
-        self._link, self._script = link, script
+    linkable = param.Boolean(doc="A notebook has no address to copy.")
+    shareable = param.Boolean()
+    pinnable = param.Boolean()
+    pinned = param.Boolean()
 
-    def _handle_msg(self, wanted: Any) -> None:
-        if wanted == "link":
-            self._send_msg({"query": urlencode(self._link(), safe=",")})
-        elif wanted == "script" and self.shareable:
-            self._send_msg({"script": self._script()})
+    def __init__(self, source: Callable[[], str], pin: Callable[[], None], **params: Any) -> None:
+        super().__init__(margin=(2, 10), sizing_mode="stretch_width", **params)
+        self._source, self._pin = source, pin
+
+    def receive(self, wanted: Any) -> None:
+        if wanted == "pin":
+            self._pin()
+        elif self.shareable:
+            self.send(self._source())

@@ -1,0 +1,103 @@
+"""What a visitor does a second time: return to a page, reload, go back, find the server again."""
+
+from urllib.parse import parse_qsl, urlsplit
+
+import driver
+import pytest
+
+MSE, TRADEOFF = "MSE against SNR", "Error against dimension"
+
+
+def address(visitor):
+    return dict(parse_qsl(urlsplit(visitor.page.evaluate("location.href")).query))
+
+
+def at_step(visitor, number):
+    visitor.page.get_by_role("heading", name=number).wait_for()
+    visitor.wait_until(lambda: address(visitor).get("step") == number)
+    visitor.wait()
+
+
+def box(visitor, name):
+    return visitor.page.locator(f".set-{name} input")
+
+
+def test_clicks_work_and_export_gives_one_file_after_a_page_change(visit):
+    visitor = visit("?trials=2")
+    page, downloads = visitor.page, []
+    page.on("download", lambda download: downloads.append(download.suggested_filename))
+    for azimuth in (70, 20):
+        page.get_by_role("tab", name="Lessons").click()
+        at_step(visitor, "1.1")
+        visitor.open("Local PCA", "Affinity")
+        page.wait_for_timeout(500)  # the plots settle into their places
+        page.mouse.click(*visitor.pixel("Affinity", azimuth, 30))
+        visitor.wait_until(lambda at=azimuth: abs(float(address(visitor)["azimuth"]) - at) < 1)
+    visitor.wait()
+    with page.expect_download():
+        page.get_by_label(MSE, exact=True).get_by_label("Export").select_option(".csv")
+    visitor.download("Script")
+    assert downloads == ["mse-against-snr.csv", "reproduce.py"]
+
+
+def test_reload_back_and_forward_keep_page_step_settings_and_theme(visit):
+    visitor = visit("?page=lessons&step=4.1")
+    page, entries = visitor.page, visitor.page.evaluate("history.length")
+    visitor.slide("theta")
+    visitor.slide("theta")
+    page.get_by_label("Toggle theme").click()
+    visitor.wait_until(lambda: address(visitor).get("theme") == "dark")
+    assert page.evaluate("history.length") == entries
+    page.get_by_role("button", name="Copy link").click()
+    page.get_by_role("button", name="Back").click()
+    at_step(visitor, "3.3")
+    page.go_back()
+    at_step(visitor, "4.1")
+    assert box(visitor, "theta").input_value() == "32"
+    page.reload()
+    at_step(visitor, "4.1")
+    assert (box(visitor, "theta").input_value(), address(visitor)["theme"]) == ("32", "dark")
+    page.go_forward()
+    at_step(visitor, "3.3")
+    visitor.open("Local PCA", "Room")
+    page.go_back()
+    at_step(visitor, "3.3")
+    assert page.get_by_role("tab", selected=True).inner_text() == "Lessons"
+    assert page.evaluate("history.length") == entries + 2
+
+
+def test_a_pin_ends_with_its_step(visit):
+    visitor = visit("?page=lessons&step=1.1")
+    visitor.page.get_by_role("button", name="Pin", exact=True).click()
+    visitor.page.get_by_role("button", name="Unpin").wait_for()
+    visitor.page.get_by_role("button", name="Next").click()
+    at_step(visitor, "1.2")
+    visitor.page.get_by_role("button", name="Pin", exact=True).wait_for()
+    assert visitor.page.get_by_text("Pinned:").count() == 0
+
+
+def test_a_lost_server_is_shown_and_the_state_returns_behind_a_prefix(browser):
+    command = ("sysid-dashboard", "--no-browser", "--port", "{port}", "--prefix", "/room")
+    with driver.serve(*command) as (url, _):
+        visitor = driver.Visitor(browser, url + "room/?page=lessons&step=4.1")
+        at_step(visitor, "4.1")
+        visitor.type("theta", 45)
+        notice = visitor.page.get_by_text("The connection is lost")
+        assert not notice.is_visible()
+    notice.wait_for(timeout=3000)
+    card = visitor.page.locator("section.card")
+    assert card.evaluate("card => getComputedStyle(card).opacity") == "0.3"
+    with driver.serve(*command, port=urlsplit(url).port):
+        notice.wait_for(state="hidden")
+        at_step(visitor, "4.1")
+        assert box(visitor, "theta").input_value() == "45"
+        visitor.slide("theta")
+        visitor.wait_until(lambda: float(address(visitor)["theta"]) == pytest.approx(46))
+        visitor.page.close()
+
+
+def test_a_phone_shows_plots_and_whole_readings(visit):
+    page = visit("?trials=2&methods=ls,global-pca,local-pca,kernel,auto", size=(390, 800)).page
+    page.get_by_role("slider", name="Width").wait_for(state="hidden")
+    reading = page.get_by_label(MSE, exact=True).locator(".reading")
+    assert reading.evaluate("text => text.scrollHeight <= text.clientHeight")
