@@ -9,11 +9,12 @@ import panel as pn
 class Component(pn.custom.JSComponent):
     """A piece of JavaScript that exchanges messages with Python."""
 
-    script: ClassVar[Path]  # its .js file, with a .css file of the same name beside it
+    script: ClassVar[Path]  # its .js file
+    style: ClassVar[Path | None] = None  # by default, the .css file of the same name
 
     def __init_subclass__(cls, **options: Any) -> None:
         cls._esm = cls.script
-        cls._stylesheets = [cls.script.with_suffix(".css").read_text(encoding="utf-8")]
+        cls._stylesheets = [(cls.style or cls.script.with_suffix(".css")).read_text("utf-8")]
         super().__init_subclass__(**options)
 
     def receive(self, message: Any) -> None:
@@ -52,4 +53,4 @@ def keep_query_at_root() -> None:
         query = f"?{self.request.query}" if self.request.query and "?" not in url else ""
         RequestHandler.redirect(self, url + query, *arguments, **options)
 
-    RootHandler.redirect = redirect  # type: ignore[method-assign]
+    RootHandler.redirect = redirect

@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-import panel as pn
 import param
 
-from sysid_dashboard.widgets.uploads import STYLE
+from sysid_dashboard.runtime.panel_internals import Component
 
 
-class Step(pn.custom.JSComponent):
+class Step(Component):
     """Unlike Markdown, it shows a file's name as the text that it is."""
 
     heading = param.String()
     remarks = param.List(doc="The `text` of each sentence, and whether it `is_problem`.")
 
-    _esm = Path(__file__).with_name("step.js")
-    _stylesheets = [STYLE]  # noqa: RUF012
+    script = Path(__file__).with_name("step.js")
+    style = Path(__file__).with_name("uploads.css")

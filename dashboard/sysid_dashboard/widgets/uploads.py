@@ -7,13 +7,13 @@ from typing import Any
 import panel as pn
 import param
 
+from sysid_dashboard.runtime.panel_internals import Component
 from sysid_dashboard.widgets.shelf import Shelf
 
 _CHUNK = 2_000_000  # bytes; far below the largest message that the socket takes
-STYLE = Path(__file__).with_name("uploads.css").read_text(encoding="utf-8")
 
 
-class DropZone(pn.custom.JSComponent):
+class DropZone(Component):
     """It shows a `Shelf`, and calls `on_change()` after a visitor has changed it.
 
     The server asks for one chunk at a time, so the browser cannot send more than was allowed.
@@ -27,8 +27,7 @@ class DropZone(pn.custom.JSComponent):
     transfer = param.Dict(default={}, doc="The chunk that is wanted, the count so far, a notice.")
     remarks = param.List(doc="Problems and questions, each beside its `file`; see uploads.js.")
 
-    _esm = Path(__file__).with_name("uploads.js")
-    _stylesheets = [STYLE]  # noqa: RUF012
+    script = Path(__file__).with_name("uploads.js")
 
     def __init__(
         self,
@@ -40,7 +39,6 @@ class DropZone(pn.custom.JSComponent):
         super().__init__(multiple=shelf.multiple, sizing_mode="stretch_width", margin=0, **params)
         self._shelf, self._on_change, self._on_answer = shelf, on_change, on_answer
         self._notice = ""
-        self.on_msg(lambda event: self.receive(event.data))
 
     def receive(self, message: dict[str, Any]) -> None:
         """Act on a message from the browser."""
