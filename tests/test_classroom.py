@@ -125,4 +125,4 @@ def test_a_chart_from_a_bound_function_is_drawn_and_not_printed():
     root = pn.Column(theta, bound).get_root()
     theta.value = 45
     assert root.select_one({"type": Plot}) is not None
-    assert "the estimate is 1.41" in root.children[1].children[0].data.caption["reading"]
+    assert "the estimate is 1.41" in root.children[1].children[0].children[0].text

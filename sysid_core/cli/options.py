@@ -32,9 +32,8 @@ def _names(ctx: click.Context, param: click.Parameter, text: str | None) -> tupl
 
 
 def _picture_format(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
-    formats = [*PICTURES] + [".html"] * (ctx.command.name == "sweep")
-    if name and Path(name).suffix.lower() not in formats:
-        raise ValueError(f"{name}: a plot is written as {', '.join(formats)}.")
+    if name and Path(name).suffix.lower() not in PICTURES:
+        raise ValueError(f"{name}: a plot is written as {', '.join(PICTURES)}.")
     return name
 
 
@@ -42,7 +41,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 seed_option = click.option("--seed", default=0, show_default=True, help="Seed of every draw.")
 methods_option = click.option("--methods", callback=_names, help="Comma-separated method names.")
 plot_option = click.option(
-    "--plot", metavar="FILE", callback=_picture_format, help="Also draw it, as PNG, PDF or SVG."
+    "--plot", metavar="FILE", callback=_picture_format, help="Also draw it: PNG, PDF, SVG or HTML."
 )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 ARGUMENTS = "sysid.arguments"  # in click's `meta`: the command's words, in the order given
-PICTURES = (".png", ".pdf", ".svg")
+PICTURES = (".png", ".pdf", ".svg", ".html")
 
 
 def spare_inputs(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:

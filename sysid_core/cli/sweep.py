@@ -43,7 +43,7 @@ def sweep(
     """Run an experiment over one or two settings, such as t60=0.2,0.4 spread=0.1:1:4.
 
     A setting with one value is held at it. The settings are width, length, height, t60, spread,
-    distance, snr, k, taps, samples, trials and seed. --plot maps the last method, also as .html.
+    distance, snr, k, taps, samples, trials and seed. --plot maps the last method.
     """
     from sysid_core.arrays import one_of
     from sysid_core.experiments.sweep import SETTINGS, Cell, sweeps

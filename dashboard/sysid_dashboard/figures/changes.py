@@ -5,24 +5,25 @@ import numpy as np
 from sysid_core.acoustics.layouts import ARC
 from sysid_core.experiments.changes import CHANGE_SNRS, Changed, Comparison
 from sysid_core.experiments.results import LABELS
-from sysid_dashboard.figures.chart import ACCENT, COLOURS, PALE, Chart, Layer, signed
-from sysid_dashboard.figures.curves import curve_layers, levels_at, listed, snr_mark
+from sysid_dashboard.figures.chart import ACCENT, COLOURS, PALE, Chart, Layer, counted, signed
+from sysid_dashboard.figures.curves import curve_layers, holding, levels_at, listed, snr_mark
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
 
 
 def _basis(found: Changed) -> str:
-    return f"{ARC}, {len(found.trials)} of {found.wanted} trials"
+    return f"{ARC}, {len(found.trials)} of {counted(found.wanted, 'trial')}"
 
 
 def errors_after_change(found: Changed, snr: float = 20) -> Chart:
     curves = found.curves
+    layers = curve_layers(CHANGE_SNRS, curves)
     return Chart(
         "SNR (dB)",
         "Mean MSE (dB)",
-        [*curve_layers(CHANGE_SNRS, curves), snr_mark(snr)],
+        [*layers, snr_mark(snr)],
         f"At {signed(snr, 0)} dB SNR: {listed(levels_at(snr, CHANGE_SNRS, curves))}",
         _basis(found) + ", on a fresh signal",
-        y_range=(-75, 20),
+        y_range=holding((-75, 20), layers),
     )
 
 
@@ -36,6 +37,8 @@ def trust_after_change(found: Changed, snr: float = 20) -> Chart:
         f"{LABELS[name]} {np.interp(snr, CHANGE_SNRS, mean):.2f}" for name, mean in trust.items()
     )
     reading = f"At {signed(snr, 0)} dB SNR: {now}. Only Auto acts on its doubt."
+    if not trust:
+        reading = "None of these methods judges its training. Show Auto to see its trust."
     return Chart(
         "SNR (dB)",
         "Trust (0 to 1)",
@@ -48,6 +51,8 @@ def trust_after_change(found: Changed, snr: float = 20) -> Chart:
 
 def response_change(found: Comparison) -> Chart:
     time = milliseconds(len(found.before), found.fs)
+    # The direct sound is the first tap that comes near the peak.
+    direct = min(time[np.argmax(abs(h) > abs(h).max() / 4)] for h in (found.before, found.after))
     return Chart(
         TIME,
         AMPLITUDE,
@@ -57,5 +62,5 @@ def response_change(found: Comparison) -> Chart:
         ],
         f"The two responses have a correlation of {signed(found.correlation, 2)}",
         "source at 40°, the first 25 ms",
-        x_range=(3, 25),
+        x_range=(max(0, np.floor(direct) - 1), 25),
     )

@@ -1,90 +1,80 @@
-"""A figure as plain data, so that pages, notebooks and exports all show the same thing."""
+"""What a figure function returns: a drawing that shows and saves itself.
 
+HoloViews takes seconds to import, so each method imports what it needs.
+"""
+
+import functools
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
-
-from numpy.typing import ArrayLike
+from typing import Any, Self
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments.settings import HINDSIGHT
 from sysid_core.files.access import replacing
+from sysid_dashboard.plotting.drawing import GREY as GREY
+from sysid_dashboard.plotting.drawing import Drawing
+from sysid_dashboard.plotting.drawing import Layer as Layer
 
 COLOURS = {name: row.colour for name, row in METHODS.items()}
 COLOURS[HINDSIGHT] = COLOURS["global-pca"]
-GREY, PALE = "#7A7A7A", "#B0B0B0"  # readable on both themes
-SOURCE, ACCENT = "#E0262E", "#5B5FC7"
+PALE, SOURCE, ACCENT = "#B0B0B0", "#E0262E", "#5B5FC7"  # readable on both themes
 
 
-@dataclass(frozen=True, eq=False)
-class Layer:
-    """One series.
+class Chart(Drawing):
+    def holoviews(self) -> Any:
+        """An `Overlay` of the layers, styled for Bokeh and Matplotlib. It takes `*` and `+`."""
+        from sysid_dashboard.plotting import elements, notebook
 
-    line, points: `x` and `y`. band: from `y` up to `z`. rule: vertical at `x` or horizontal at `y`.
-    image: `z` (rows, columns), over the extents `x` and `y`, each (low, high).
-    cells: `z` at the centres `x` and `y`; only for a chart that has an `element`.
-    `name` identifies the layer from one redraw to the next, and is its legend entry.
-    """
+        notebook.prepare_holoviews()
+        return elements.overlay(self, "bokeh", "matplotlib")
 
-    kind: Literal["line", "points", "band", "rule", "image", "cells"]
-    name: str
-    x: ArrayLike = ()
-    y: ArrayLike = ()
-    z: ArrayLike = ()
-    colour: str = GREY
-    dash: Literal["solid", "dashed", "dotted"] = "solid"
-    marker: str = "circle"  # or "cross", "diamond", "square", "triangle", or the hollow "ring"
-    size: float | None = None  # of a marker or a line, in pixels
-    alpha: float = 1.0
-    legend: bool = True
-    right: bool = False  # against the right-hand axis
+    @functools.cached_property
+    def element(self) -> Any:
+        """What a card shows of a chart that is not `live`, under its own title and legend."""
+        if self.live:
+            return None
+        from sysid_dashboard.plotting import elements
 
-
-@dataclass(frozen=True, eq=False)
-class Chart:
-    """Layers on axes, a one-line `reading` of their numbers, and the data `basis` behind them."""
-
-    x_label: str
-    y_label: str
-    layers: list[Layer]
-    reading: str = ""
-    basis: str = ""
-    x_range: tuple[float, float] | None = None
-    y_range: tuple[float, float] | None = None
-    right_label: str = ""
-    right_range: tuple[float, float] = (0, 1)
-    equal_axes: bool = False
-    sounds: Mapping[str, Floats] = field(default_factory=dict)  # played at one common gain
-    fs: float = 0.0
-    title: str = ""  # in place of its card's own
-    notes: tuple[str, ...] = ()
-    element: Any = None  # HoloViews draws this in place of the layers, which serve the exports
+        elements.default_to_bokeh()
+        return elements.overlay(self, "bokeh", in_card=True)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the data (.csv) or a picture for publication (.pdf, .svg or .png).
-
-        A chart with an `element` also saves as a page (.html).
-        """
+        """Write the data (.csv), a picture for print (.pdf, .svg or .png) or a page (.html)."""
         content = self.exported(Path(path).suffix.lower())
         with replacing(path) as stream:
             stream.write(content)
 
     def exported(self, suffix: str) -> bytes:
-        from sysid_dashboard.plotting.export import exported  # Matplotlib is slow to import
+        from sysid_dashboard.plotting.export import exported
 
         return exported(self, suffix)
 
-    def __panel__(self) -> Any:
-        from sysid_dashboard.widgets.card import (
-            Card,  # the card draws charts, so it imports this module
-        )
+    def with_pinned(self, pinned: Drawing | None) -> Self:
+        """This chart with the curves of `pinned`, faded, on axes that hold what both showed."""
+        if pinned is None or (
+            not self.live and (self.x_label, self.y_label) != (pinned.x_label, pinned.y_label)
+        ):
+            return self  # a sweep over other settings has no place for them
+        kept = [
+            replace(layer, name=f"{layer.name}, pinned", alpha=0.35, legend=False)
+            for layer in pinned.layers
+            if layer.kind == "line"
+        ]
+        if not kept:
+            return self
+        ranges: dict[str, Any] = {}
+        for name in ("x_range", "y_range", "right_range"):
+            if (now := getattr(self, name)) and (then := getattr(pinned, name)):
+                ranges[name] = min(now[0], then[0]), max(now[1], then[1])
+        notes = (*self.notes, f"Pinned: {pinned.reading}")
+        return replace(self, layers=[*self.layers, *kept], notes=notes, **ranges)
 
-        card = Card("", height="400px")
-        card.show(self)
-        return card.__panel__()
+    def __panel__(self) -> Any:
+        from sysid_dashboard.plotting.notebook import captioned
+
+        return captioned(self)
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
         return self.__panel__()._repr_mimebundle_(include, exclude)
@@ -93,3 +83,8 @@ class Chart:
 def signed(value: float | Floats, digits: int = 1) -> str:
     """A number with a real minus sign."""
     return f"{value:z.{digits}f}".replace("-", "−")
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, in the plural unless the number is 1."""
+    return f"{number} {noun}" + "s" * (number != 1)

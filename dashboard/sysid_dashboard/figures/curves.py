@@ -9,7 +9,7 @@ from sysid_core.arrays import decibels
 from sysid_core.experiments.example import Example
 from sysid_core.experiments.results import LABELS, Curve, Results
 from sysid_core.experiments.settings import HINDSIGHT
-from sysid_dashboard.figures.chart import COLOURS, PALE, Chart, Layer, signed
+from sysid_dashboard.figures.chart import COLOURS, PALE, Chart, Layer, counted, signed
 
 
 def curve_layers(x: ArrayLike, curves: Mapping[str, Curve], statistic: str = "mean") -> list[Layer]:
@@ -30,6 +30,16 @@ def curve_layers(x: ArrayLike, curves: Mapping[str, Curve], statistic: str = "me
             ),
         ]
     return layers
+
+
+def holding(usual: tuple[float, float], layers: list[Layer]) -> tuple[float, float]:
+    """The usual range in dB, widened in steps of 5 dB where a curve would leave it."""
+    levels = np.concatenate([one.points[1] for one in layers if one.kind == "line"])
+    low, high = 5 * np.floor(levels.min() / 5), 5 * np.ceil(levels.max() / 5)
+    return (
+        usual[0] if usual[0] <= levels.min() else low,
+        usual[1] if usual[1] >= levels.max() else high,
+    )
 
 
 def levels_at(
@@ -53,9 +63,8 @@ def snr_mark(snr: float) -> Layer:
 
 
 def _basis(results: Results) -> str:
-    return (
-        f"{results.experiment.grid}, {len(results.outcomes)} of {results.experiment.trials} trials"
-    )
+    wanted = counted(results.experiment.trials, "trial")
+    return f"{results.experiment.grid}, {len(results.outcomes)} of {wanted}"
 
 
 def mse_curves(
@@ -76,6 +85,7 @@ def mse_curves(
             )
     if example:
         layers.append(Layer("points", "This source"))  # the dots' entry in the legend
+    highest = results.theory_db(results.experiment.scene.taps).max()
     levels = levels_at(snr, snrs, results.curves, statistic)
     return Chart(
         "SNR (dB)",
@@ -84,10 +94,7 @@ def mse_curves(
         f"At {signed(snr, 0)} dB SNR: {listed(levels)}",
         _basis(results),
         x_range=(min(snrs) - 1, max(snrs) + 1),
-        y_range=(
-            results.bound_db.min() - 3,
-            results.theory_db(results.experiment.scene.taps).max() + 5,
-        ),
+        y_range=holding((results.bound_db.min() - 3, highest + 5), layers),
     )
 
 

@@ -53,6 +53,8 @@ def rectifier_sounds(found: Echoes) -> Chart:
     bent = bent * (plain @ plain) / (plain @ bent)
     sounds = {"As received": plain, "Rectified": bent, "The distortion alone": bent - plain}
     reading = f"Decorrelating the channels costs {signed(found.distortion_db)} dB of distortion."
+    if found.distortion_db < -200:  # rounding errors
+        reading = "The rectifier is off: nothing is distorted, and nothing is decorrelated."
     return _listen(found, reading, sounds)
 
 

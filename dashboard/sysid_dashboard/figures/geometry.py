@@ -7,7 +7,7 @@ import numpy as np
 from sysid_core.arrays import Floats
 from sysid_core.experiments.affinity_maps import AffinityMap
 from sysid_core.experiments.geometry import Manifold, Slant
-from sysid_dashboard.figures.chart import COLOURS, GREY, PALE, SOURCE, Chart, Layer
+from sysid_dashboard.figures.chart import COLOURS, GREY, PALE, SOURCE, Chart, Layer, counted
 from sysid_dashboard.figures.location import affinity_curve
 
 
@@ -28,9 +28,11 @@ def manifold(found: Manifold, axis: str = "Principal component", basis: str = ""
             "line", "Local tangents", tangents[:, 0], tangents[:, 1], colour=COLOURS["local-pca"]
         ),
     ]
+    count = len(found.tangents)
+    verb = "misses" if count == 1 else "miss"
     reading = (
         f"The plane misses {found.plane_misses:.1%} of the variance, and "
-        f"{len(found.tangents)} tangents miss {found.tangents_miss:.1%}"
+        f"{counted(count, 'tangent')} {verb} {found.tangents_miss:.1%}"
     )
     return Chart(f"{axis} 1", f"{axis} 2", layers, reading, basis, equal_axes=True)
 

@@ -11,6 +11,13 @@ from sysid_core.experiments.koren import Target
 from sysid_core.experiments.results import LABELS
 from sysid_dashboard.figures.chart import COLOURS, GREY, PALE, SOURCE, Chart, Layer, signed
 
+MATERIALS = {
+    "brickwork": "Brickwork",
+    "plasterboard": "Plasterboard",
+    "wooden_lining": "Wooden lining",
+    "curtains_cotton_0.5": "Cotton curtains",
+    "carpet_cotton": "Carpet",
+}
 _RULES = {"local-pca": True, "local-pca-printed": False}  # whether covariances are scaled
 
 
@@ -48,10 +55,13 @@ def floor_plan(
     reading = f"{scene.room}"
     if scene.room.t60:
         reading += f", Sabine's T60 {scene.room.t60:g} s"
+    if material := scene.room.material:
+        reading += f", walls of {MATERIALS.get(material, material).lower()}"
     if decay:
+        lost = f"{signed(decay.cut_off_db, 0)} dB" if decay.cut_off_db > -120 else "none"
         reading += (
-            f", measured {decay.t60:.2f} s; {scene.taps} taps cut off "
-            f"{signed(decay.cut_off_db, 0)} dB of the energy"
+            f", measured{'' if scene.room.t60 else ' T60'} {decay.t60:.2f} s; "
+            f"{scene.taps} taps cut off {lost} of the energy"
         )
     return Chart(
         "x (m)", "y (m)", layers, reading, f"{grid}; click or drag the source", equal_axes=True

@@ -20,20 +20,14 @@ from sysid_core.experiments.settings import (
     farthest_source,
     keeping_place,
 )
+from sysid_dashboard.figures.location import MATERIALS
 from sysid_dashboard.pages.knobs import METHOD_CHOICES, experiment_knob, seed_knob, snr_knob
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 
 MOST_IMAGES = 250_000  # in one response: 4096 taps in the smallest room that the sliders reach
 _EXAMPLE_TRIAL = 2**20  # signals of its own, apart from every trial's
 _SIDES = {"width": "mic_x", "length": "mic_y", "height": "mic_z"}
-_MATERIALS = {
-    "sabine": "Even, from T60",
-    "brickwork": "Brickwork",
-    "plasterboard": "Plasterboard",
-    "wooden_lining": "Wooden lining",
-    "curtains_cotton_0.5": "Cotton curtains",
-    "carpet_cotton": "Carpet",
-}
+_MATERIALS = {"sabine": "Even, from T60", **MATERIALS}
 
 
 def _side(default: float, label: str, start: float, end: float) -> Any:

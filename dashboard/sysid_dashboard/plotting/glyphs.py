@@ -10,7 +10,7 @@ import numpy as np
 from bokeh import models as bk
 from bokeh.palettes import Viridis256
 
-from sysid_dashboard.figures.chart import Layer
+from sysid_dashboard.plotting.drawing import Layer
 
 Columns = dict[str, Any]
 _FEW = 16  # an array travels as two messages of its own, so a few numbers go sooner as a list
@@ -38,7 +38,7 @@ def glyph(kind: str, layer: Layer) -> Any:
         return bk.Patches(fill_color="colour", fill_alpha="alpha", line_color=None)
     if kind == "image":
         return bk.Image(image="z", color_mapper=bk.LinearColorMapper(Viridis256[::-1]))
-    style = _marker_style(layer)
+    style = marker_style(layer)
     return bk.Scatter(**({name: name for name in style} if kind == "marks" else style))
 
 
@@ -46,11 +46,11 @@ def columns(kind: str, layers: list[Layer]) -> Columns:
     x, y, z = ([np.asarray(getattr(one, name), float) for one in layers] for name in "xyz")
     if kind == "marks":
         rows = [
-            {"name": one.name, "x": across.item(), "y": up.item(), **_marker_style(one)}
+            {"name": one.name, "x": across.item(), "y": up.item(), **marker_style(one)}
             for one, across, up in zip(layers, x, y, strict=True)
             if across.size
         ]
-        names = ["name", "x", "y", *_marker_style(layers[0])]
+        names = ["name", "x", "y", *marker_style(layers[0])]
         return {name: [row[name] for row in rows] for name in names}
     if kind == "band":
         return {
@@ -66,7 +66,7 @@ def columns(kind: str, layers: list[Layer]) -> Columns:
     return {name: v if v.size > _FEW else v.tolist() for name, v in given.items()}
 
 
-def _marker_style(layer: Layer) -> Columns:
+def marker_style(layer: Layer) -> Columns:
     size, stroked = layer.size or 9, layer.marker in ("ring", "cross")
     return {
         "marker": layer.marker.replace("ring", "circle"),

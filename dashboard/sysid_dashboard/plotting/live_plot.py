@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from bokeh import models as bk
 
-from sysid_dashboard.figures.chart import GREY, Chart, Layer
 from sysid_dashboard.plotting import glyphs
+from sysid_dashboard.plotting.drawing import GREY, Drawing, Layer
 
 _POSITION = ("x", "$snap_x{0.[000]}"), ("y", "@y{0.[0000]}")
 
@@ -19,7 +19,7 @@ _POSITION = ("x", "$snap_x{0.[000]}"), ("y", "@y{0.[0000]}")
 class LivePlot:
     """The axes follow the first chart's form; later charts change data, labels and ranges."""
 
-    def __init__(self, chart: Chart, *, zoom: bool) -> None:
+    def __init__(self, chart: Drawing, *, zoom: bool) -> None:
         def extent(limits: object) -> Any:
             return bk.Range1d() if limits else bk.DataRange1d(only_visible=True, range_padding=0.06)
 
@@ -62,7 +62,7 @@ class LivePlot:
         self._drawn: dict[Any, list[Layer]] = {}
         self.show(chart)
 
-    def show(self, chart: Chart) -> None:
+    def show(self, chart: Drawing) -> None:
         plot = self.figure
         plot.below[0].axis_label, plot.left[0].axis_label = chart.x_label, chart.y_label
         self._set_range("x", plot.x_range, chart.x_range)
