@@ -18,9 +18,10 @@ def measure_decay(response: Floats, fs: float, taps: int) -> Decay:
     """Schroeder's backward integral of a long response (samples,).
 
     T60 is the slope of the line fitted between −5 and −35 dB, extended to 60 dB. Energy
-    beyond the response's end is allowed for by continuing its last decay.
+    beyond the response's end is allowed for by continuing the decay between its last two quarters:
+    shorter parts follow single echoes.
     """
-    earlier, later = (part @ part for part in np.array_split(response, 8)[-2:])
+    earlier, later = (part @ part for part in np.array_split(response, 4)[-2:])
     beyond = later**2 / (earlier - later) if earlier > later else 0.0
     remaining = np.cumsum(response[::-1] ** 2)[::-1] + beyond
     level = decibels(remaining / remaining[0])

@@ -10,6 +10,7 @@ from sysid_core.arrays import Floats, one_of
 from sysid_core.parallel import batches, checkpoint
 
 _IMAGES_PER_BATCH = 500_000
+_BAND_FILTER_TAPS = 512  # pyroomacoustics' own length
 
 
 def materials() -> list[str]:
@@ -44,7 +45,9 @@ def responses(room: Room, mic: Floats, sources: Floats, fs: float, taps: int) ->
     from pyroomacoustics.simulation import compute_ism_rir
 
     length = pra.constants.get("frac_delay_length")
-    reach = taps * room.c / fs
+    # Its band filters are zero-phase, so images after the last tap still reach back into it.
+    early = _BAND_FILTER_TAPS // 2 if room.material or room.air_absorption else 0
+    reach = (taps + early) * room.c / fs
     order = int(mirror(room, mic, sources, reach)[1].max())
     rate = round(fs)  # it takes whole rates only
     c = room.c * (rate / fs)  # so that each delay is still the same number of taps
