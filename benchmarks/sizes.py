@@ -104,16 +104,17 @@ def through_the_command_line(folder: Path) -> None:
 
 
 def through_the_browser(folder: Path, count: int, taps: int, loudspeakers: int, _: float) -> None:
-    query = f"?page=measurements&loudspeakers={loudspeakers > 1}"
     if count * taps * loudspeakers > MOST_UPLOADED_VALUES:
         print("  past the limit of an upload")
         return
     with chromium() as browser, serve(stdout=subprocess.DEVNULL) as (url, _server):
-        visitor = Visitor(browser, url + query, patience=600)
+        visitor = Visitor(browser, url + "?page=measurements", patience=600)
         visitor.wait()
         start = time.perf_counter()
         for slot, name in (("responses", "set.npz"), ("source", "x.wav"), ("microphone", "y.wav")):
-            visitor.page.locator(f".drop-{slot} input[type=file]").set_input_files(folder / name)
+            visitor.page.locator(f".drop-{slot} input.files").set_input_files(folder / name)
+        if loudspeakers > 1:
+            visitor.page.get_by_label("Which channel or").select_option("All, as loudspeakers")
         visitor.page.get_by_label("Estimate", exact=True).get_by_text("your files").wait_for()
         report(
             "  in the browser: from the upload to the estimate", time.perf_counter() - start, "s"

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import sysid_core as sysid
 
 FS = 8000
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 def named(name, content):
@@ -84,6 +84,7 @@ def test_a_dropped_folder_is_listed_edited_and_private(visitor, visit, responses
     sees(visitor, "Skipped room/README.txt")
     sees(visitor, "Add a recording in step 2")
     expect(button(visitor, "Response")).to_be_disabled()
+    assert len(sysid.load_model(visitor.download("Model")).training) == 6
 
     x = rng.normal(size=4000)
     pick(visitor, "source", wav("x.wav", x))
@@ -93,7 +94,7 @@ def test_a_dropped_folder_is_listed_edited_and_private(visitor, visit, responses
     pick(visitor, "responses", named("positions.csv", table(0.2).encode()))
     sees(visitor, "position (0.4, 1, 1) m")
 
-    visitor.open("Sweeps", "Export")
+    visitor.open("Local PCA", "Room")
     visitor.open("Your measurements", "Estimate")
     np.testing.assert_allclose(visitor.plotted("Estimate", "Auto"), responses[2], atol=1e-4)
     assert soundfile.read(visitor.download("Response"))[0] == pytest.approx(responses[2], abs=1e-4)

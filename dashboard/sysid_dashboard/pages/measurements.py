@@ -176,7 +176,7 @@ class MeasurementsPage(Page):
         }
         zones = [slot.zone for slot in self.slots.values()]
         steps = [
-            [Step(heading="1. Responses to learn from (optional)", **_FILL), *zones[:2]],
+            [Step(heading="1. Training (optional)", **_FILL), *zones[:2]],
             [Step(heading="2. A recording", **_FILL), *zones[2:]],
             [self._outcome, pn.Row(*self._downloads.values(), **_FILL)],
         ]
@@ -231,7 +231,7 @@ class MeasurementsPage(Page):
 
     def _result(self, source: str) -> Any:
         feed = self.board.feeds.get(source)  # a notebook may show only some of the cards
-        return feed and feed.result
+        return feed and (Refusal(feed.problem) if feed.problem else feed.result)
 
     def _show(self) -> None:
         """Everything beside the cards, and which of the cards have anything to show."""

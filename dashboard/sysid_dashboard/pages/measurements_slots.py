@@ -32,7 +32,9 @@ PURPOSES = {
         ("microphones", "loudspeakers"),
     ),
     "played": Purpose(
-        "Played for them", "Only if the files above are raw recordings.", ("loudspeakers",)
+        "Source of raw recordings",
+        "Only if the files above are not yet responses.",
+        ("loudspeakers",),
     ),
     "source": Purpose("What was played", "Drop the source's audio file.", ("loudspeakers",)),
     "microphone": Purpose("What was heard", "Drop the microphone's audio file.", ("microphones",)),

@@ -65,7 +65,8 @@ def account_of(found: Trained) -> list[Remark]:
     if account.k is not None:
         centring = "centred" if model.centred else "not centred"
         remarks.append(remark(f"A model with k = {model.k}, {centring}."))
-    return remarks + [remark(line) for line in str(account).splitlines()]
+    read, *rest = str(account).splitlines()  # the list of names is the least surprising
+    return remarks + [remark(line) for line in (*rest, read)]
 
 
 def findings_of(found: Identified) -> list[Remark]:

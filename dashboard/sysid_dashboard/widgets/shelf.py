@@ -75,6 +75,7 @@ class Shelf:
             raise ValueError(
                 f"Not added: that would make {len(held)} file(s) and {sum(held) / 1e6:.0f} MB, "
                 f"past the limit of {MOST_FILES} files and {MOST_BYTES // 10**6} MB."
+                + " Remove some first." * (len(held) > len(sizes))
             )
         self.arrival = Arrival(batch, names, list(itertools.accumulate(sizes)))
 

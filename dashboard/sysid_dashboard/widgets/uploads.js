@@ -106,6 +106,7 @@ export function render({ model, el }) {
     const scrolled = list.scrollTop;
     for (const part of [flagged, list, said, folded]) part.replaceChildren();
     if (clear) clear.hidden = !files.length;
+    if (files.length > 3) add(flagged, "p", { className: "hint", textContent: `${files.length} files` });
     if (!files.length) add(list, "p", { className: "hint", textContent: model.hint });
     for (const [name, bytes] of files.toSorted(([a], [b]) => byName(a, b))) {
       // A file with a remark leaves the scrolling list, so that the remark is in view.

@@ -1,0 +1,207 @@
+"""The page "Your measurements", worked through the messages that a browser sends."""
+
+import gc
+import io
+import pickle
+import weakref
+
+import numpy as np
+import pytest
+import soundfile
+from sysid_dashboard.pages.measurements import MeasurementsPage
+from sysid_dashboard.pages.measurements_wording import remark
+from sysid_dashboard.widgets import shelf
+
+import sysid_core as sysid
+from sysid_core.acoustics.frequency_response import frequency_response
+from sysid_core.experiments.own_data import Identified, Trained
+from sysid_core.files.access import File, FileError, Question
+from sysid_core.files.model_file import write_model
+
+FS = 8000
+
+
+def written(write, *arguments, **options):
+    write(stream := io.BytesIO(), *arguments, **options)
+    return stream.getvalue()
+
+
+def wav(samples):
+    return written(soundfile.write, np.transpose(samples), FS, "FLOAT", format="WAV")
+
+
+def announce(page, slot, files):
+    sizes = [len(content) for content in files.values()]
+    page.slots[slot].zone.receive({"batch": "b", "names": list(files), "sizes": sizes})
+    return b"".join(files.values())
+
+
+def send(page, slot, start, chunk):
+    page.slots[slot].zone.receive({"batch": "b", "start": start, "chunk": chunk})
+
+
+def drop(page, slot, files):
+    send(page, slot, 0, announce(page, slot, files))
+
+
+def answer(page, slot, option, text):
+    page.slots[slot].zone.receive({"option": option, "answer": text})
+
+
+def said(page, slot):
+    return " ".join(one["text"] for one in page.slots[slot].zone.remarks)
+
+
+def questions(page, slot):
+    remarks = page.slots[slot].zone.remarks
+    return [
+        (one["file"], one["option"]) for one in remarks if one["is_problem"] and "option" in one
+    ]
+
+
+def result(page, source):
+    return page.board.feeds[source].result
+
+
+@pytest.fixture
+def page():
+    page = MeasurementsPage(None, ["estimate", "responses"])
+    page.slots["source"].zone.receive({"action": "clear"})  # spares the example's estimate
+    page.start()
+    yield page
+    page.close()
+
+
+@pytest.fixture
+def responses(rng):
+    return rng.normal(size=(38, 64)) * 0.9 ** np.arange(64)
+
+
+def test_there_is_no_model_until_the_last_file_has_arrived(page, responses):
+    stream = announce(page, "responses", {f"{i}.wav": wav(h) for i, h in enumerate(responses)})
+    cut = 12 * len(stream) // 38 + 5
+    send(page, "responses", 0, stream[:cut])
+    send(page, "responses", 0, stream[:cut])  # again, as a view that is drawn anew sends it
+    assert page.slots["responses"].zone.transfer["count"] == "12 of 38"
+    assert not isinstance(result(page, "model"), Trained)
+    send(page, "responses", cut, stream[cut:])
+    np.testing.assert_allclose(result(page, "model").model.training.responses, responses, atol=1e-6)
+
+
+@pytest.mark.parametrize("limit", ["MOST_BYTES", "MOST_FILES"])
+def test_the_limits_count_the_files_that_are_already_there(page, monkeypatch, limit):
+    monkeypatch.setattr(shelf, limit, 2)
+    page.slots["responses"].zone.receive({"action": "clear"})
+    for name in "abbc":
+        drop(page, "responses", {f"{name}.txt": b"1"})
+    assert list(page.slots["responses"].shelf.files) == ["a.txt", "b.txt"]
+    announce(page, "responses", {"c.txt": b"1"})
+    assert "past the limit" in page.slots["responses"].zone.transfer["notice"]
+
+
+def test_more_bytes_than_were_announced_are_refused(page):
+    announce(page, "source", {"x.wav": b"1"})
+    send(page, "source", 0, b"12")
+    assert "larger than was announced" in page.slots["source"].zone.transfer["notice"]
+    assert page.slots["source"].shelf.files == {}
+
+
+def test_a_second_set_joins_only_when_told_to(page, responses):
+    for name in "ab":
+        drop(page, "responses", {f"{name}.npz": written(np.savez, h=responses, fs=FS)})
+    assert not isinstance(result(page, "model"), Trained)
+    page.slots["responses"].zone.receive({"action": "add"})
+    assert len(result(page, "model").model.training) == 76
+    assert "2 files were joined" in said(page, "responses")
+
+
+def test_a_model_keeps_its_settings_and_a_newer_one_is_refused(page, responses):
+    model = sysid.fit(sysid.TrainingSet(responses, FS), k=3, centred=False)
+    content = written(lambda stream: write_model(model, stream))
+    drop(page, "responses", {"m.npz": content})
+    loaded = result(page, "model").model
+    assert (loaded.k, loaded.centred) == (3, False)
+    newer = dict(np.load(io.BytesIO(content))) | {"format_version": 99}
+    drop(page, "responses", {"m.npz": written(np.savez, **newer)})
+    assert "has format version 99" in said(page, "responses")
+
+
+def test_questions_come_in_turn_and_their_answers_leave_with_the_file(page, responses):
+    content = written(np.savez, left=responses, right=responses[:9])
+    for _ in range(2):
+        drop(page, "responses", {"a.npz": content})
+        for option, text in (("variable", "right"), ("fs", "8000")):
+            assert questions(page, "responses") == [("a.npz", option)]
+            assert "--" not in said(page, "responses")
+            answer(page, "responses", option, text)
+        assert "9 responses of 64 taps at 8000 Hz" in said(page, "responses")
+    answer(page, "responses", "fs", "nan")
+    assert "sample rate" in page.slots["responses"].zone.transfer["notice"]
+
+
+def test_files_of_one_name_are_asked_apart_and_all_channels_can_be_kept(page, responses, rng):
+    x, h = rng.normal(size=(2, 4000)), responses[:4].reshape(2, 2, -1)
+    y = [sum(map(np.convolve, x, paths)) for paths in h]
+    drop(page, "source", {"audio.wav": wav(x)})
+    drop(page, "microphone", {"audio.wav": wav(y)})
+    page.settings.taps = 64
+    assert questions(page, "source") == []
+    answer(page, "microphone", "channel", "microphones")
+    assert questions(page, "source") == [("audio.wav", "source_channel")]
+    answer(page, "source", "source_channel", "loudspeakers")
+    np.testing.assert_allclose(result(page, "estimate").estimate.response, h, atol=1e-3)
+    layers = next(iter(page.board.cards.values())).chart.layers
+    assert layers[1].name == "Microphone 0, loudspeaker 1"
+
+
+def test_raw_recordings_become_a_training_set(page, responses, rng):
+    x = rng.normal(size=4000)
+    heard = {f"{i}.wav": wav(np.convolve(x, h)) for i, h in enumerate(responses[:3])}
+    drop(page, "responses", heard)
+    drop(page, "played", {"x.wav": wav(x)})
+    files = [File.in_memory(*one) for one in heard.items()]
+    expected = sysid.read_training(files, source=File.in_memory("x.wav", wav(x)))
+    np.testing.assert_allclose(result(page, "model").model.training.responses, expected.responses)
+
+
+def test_a_method_that_needs_training_says_so(page, responses, rng):
+    x = rng.normal(size=4000)
+    drop(page, "source", {"x.wav": wav(x)})
+    drop(page, "microphone", {"y.wav": wav(np.convolve(x, responses[0]))})
+    page.settings.method = "local-pca"
+    assert page.settings.lack.startswith("Local PCA needs training")
+    page.settings.method = "ls"
+    assert isinstance(result(page, "estimate"), Identified)
+
+
+def test_closing_frees_the_uploads(page, responses):
+    drop(page, "responses", {"a.npz": written(np.savez, h=responses, fs=FS)})
+    upload = weakref.ref(page.settings.inputs.responses)
+    page.close()
+    gc.collect()
+    assert upload() is None
+    assert page.slots["responses"].shelf.files == {}
+
+
+@pytest.mark.parametrize(
+    ("advice", "words"),
+    [
+        ("a: is unclear. Give --time-axis, from 0.", "a: is unclear."),
+        ("a: is a second table. Choose one with --positions.", "Remove one of them."),
+        ("a: states 8 Hz, not 9. Leave out --fs.", "Clear the answer for the sample rate."),
+        ("take--fs.wav: is silent.", "take--fs.wav: is silent."),
+    ],
+)
+def test_advice_is_in_the_words_of_the_page(advice, words):
+    assert remark(advice)["text"].endswith(words)
+
+
+def test_a_question_survives_the_way_to_another_process():
+    error = pickle.loads(pickle.dumps(FileError("a: why", "a", Question("fs"))))
+    assert (str(error), error.file, error.question) == ("a: why", "a", Question("fs"))
+
+
+def test_frequency_response_of_a_two_tap_filter():
+    hertz, level = frequency_response(np.array([1, 0.5]), FS)
+    expected = 10 * np.log10(1.25 + np.cos(2 * np.pi * hertz / FS))
+    np.testing.assert_allclose(level, expected, atol=0.05)
