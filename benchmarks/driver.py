@@ -109,7 +109,7 @@ class Visitor:
 
     def wait(self, condition: str = "card.progress === 1") -> None:
         """Wait until every card meets the condition: by default, until all work is done."""
-        self.page.locator("section.card").first.wait_for()
+        self.page.locator("section.card:visible").first.wait_for()
         self.page.wait_for_function(
             f"{_IS_DRAWN} && ({_CAPTIONS})().every(card => {condition})", polling=30
         )
@@ -157,7 +157,9 @@ class Visitor:
         return self.press(f".drag-{name}", key)
 
     def type(self, name: str, text: object) -> dict[str, dict[str, float]]:
-        self.page.locator(f".set-{name} input").fill(str(text))
+        box = self.page.locator(f".set-{name} input")
+        box.select_text()
+        box.press_sequentially(str(text))
         return self.press(f".set-{name}", "Enter")
 
     def plotted(self, card: str, layer: str, column: str = "y") -> list[float]:

@@ -43,7 +43,7 @@ export function render({ model, el }) {
     };
     box.oninput = () => (box.dataset.typing = "yes");
     box.onblur = box.onchange = enter;
-    box.onkeydown = (event) => event.key === "Enter" && enter();
+    box.addEventListener("keydown", (event) => event.key === "Enter" && enter());
     return { name, slider, box };
   });
 
