@@ -167,6 +167,23 @@ def test_sweep_maps_share_a_scale_and_say_what_they_are(method):
     assert (row["method"], row["snr"], row["trials"], "t60" in row) == (method, "-5", "50", False)
 
 
+@pytest.mark.parametrize("ks", [[2, 10], [7], [1, 5, 10], [-20, -10, 0]])
+def test_each_cell_of_a_map_lies_at_its_values(ks):
+    levels = np.add.outer(ks, [100.0, 200])
+    drawn = Chart("a", "k", [Layer("cells", "z", [9, 10], ks, levels)]).holoviews()
+    quads = hv.render(drawn, "bokeh").renderers[0].data_source.data
+    axes = hv.render(drawn, "matplotlib").axes[0]
+    corners = axes.collections[0].get_coordinates()
+    for (row, column), level in np.ndenumerate(levels):
+        a, k = 9 + column, ks[row]
+        inside = (quads["left"] < a) & (a < quads["right"])
+        assert quads["z"][inside & (quads["bottom"] < k) & (k < quads["top"])].tolist() == [level]
+        assert (corners[row, column] < (a, k)).all()
+        assert (corners[row + 1, column + 1] > (a, k)).all()
+    np.testing.assert_array_equal(axes.collections[0].get_array(), levels)
+    assert axes.get_yticks().tolist() == ks
+
+
 def test_sweeps_with_little_to_show():
     empty = figures.sweep_map(swept({}), "ls")
     assert not list(hv.render(empty.element, "bokeh").select({"type": bk.ColorBar}))

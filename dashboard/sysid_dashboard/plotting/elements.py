@@ -14,6 +14,7 @@ import holoviews as hv
 import numpy as np
 from bokeh.models import LinearAxis, Range1d
 
+from sysid_core.arrays import Floats
 from sysid_dashboard.plotting.drawing import Drawing, Layer
 from sysid_dashboard.plotting.glyphs import marker_style
 
@@ -93,19 +94,30 @@ def _element(chart: Drawing, layer: Layer) -> Any:
         case "image":
             bounds = tuple(np.array([layer.x, layer.y], float).T.ravel())
             return hv.Image(z[::-1], [across, up], layer.name, bounds=bounds)
-        case "cells":  # equally wide, however the values are spaced
-            ticks = ([f"{value:g}" for value in axis] for axis in (x, y))
-            return hv.HeatMap((*ticks, z), [across, up], layer.name)
+        case "cells":  # not a HeatMap, which in Matplotlib sorts its cells apart from their labels
+            return hv.QuadMesh((_edges(x), _edges(y), z), [across, up], layer.name)
         case "points" if layer.legend and not x.size:  # an empty one has no entry in the legend
             x = y = np.array([np.nan])
     return (hv.Curve if layer.kind == "line" else hv.Scatter)((x, y), across, up, label=layer.name)
 
 
+def _edges(centres: Floats) -> Floats:
+    half = np.diff(centres) / 2 if len(centres) > 1 else np.array([0.5])
+    return np.r_[
+        centres[0] - half[0], centres[:-1] + half[: len(centres) - 1], centres[-1] + half[-1]
+    ]
+
+
 def _common(chart: Drawing, layer: Layer) -> Options:
     options: Options = {"title": chart.title, "show_legend": layer.legend}
     options |= {"xlabel": chart.x_label, "ylabel": chart.y_label, "apply_ranges": not layer.right}
+    if chart.log_x:
+        options["logx"] = True
     if chart.equal_axes:
         options |= {"data_aspect": 1, "padding": 0.05}
+    if layer.kind == "cells":
+        for name, values in zip(("xticks", "yticks"), layer.points, strict=False):
+            options[name] = [(at, f"{at:g}") for at in values[:: 1 + len(values) // 11].tolist()]
     if layer.kind in ("image", "cells"):
         has_values = bool(chart.colour_range or np.isfinite(layer.points[2]).any())
         options |= {"cmap": "viridis_r", "colorbar": has_values, "clabel": layer.name}
@@ -120,13 +132,13 @@ def _bokeh(chart: Drawing, layer: Layer, in_card: bool) -> Options:
         options |= {"default_tools": []}
     else:
         options |= {"frame_height": 320} | ({} if chart.equal_axes else {"frame_width": 480})
-    if layer.kind == "band":
-        return options | {"line_alpha": 0}
+    if layer.kind in ("band", "cells"):
+        options["line_alpha"] = 0
     if layer.kind == "points":
         options |= marker_style(layer)
     elif layer.kind in ("line", "rule"):
         options |= {"line_dash": layer.dash, "line_width": layer.size or 2.5}
-    return options if layer.kind == "rule" else options | {"tools": ["hover"]}
+    return options if layer.kind in ("rule", "band") else options | {"tools": ["hover"]}
 
 
 def _matplotlib(chart: Drawing, layer: Layer) -> Options:
@@ -145,8 +157,6 @@ def _matplotlib(chart: Drawing, layer: Layer) -> Options:
         return options | {"linewidth": 0.6 * style["line_width"]} | edge.get(layer.marker, {})
     if layer.kind in ("line", "rule"):
         return options | {"linestyle": layer.dash, "linewidth": 0.6 * (layer.size or 3)}
-    if layer.kind == "cells":  # its first row would be on top, unlike in Bokeh
-        return options | {"show_values": False, "invert_yaxis": True, "padding": 0}
     return options | ({"linewidth": 0} if layer.kind == "band" else {})
 
 
