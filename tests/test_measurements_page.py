@@ -8,13 +8,16 @@ import weakref
 import numpy as np
 import pytest
 import soundfile
+from sysid_dashboard import figures
 from sysid_dashboard.pages.measurements import MeasurementsPage
 from sysid_dashboard.pages.measurements_wording import remark
 from sysid_dashboard.widgets import shelf
 
 import sysid_core as sysid
 from sysid_core.acoustics.frequency_response import frequency_response
+from sysid_core.experiments.evaluation import Evaluation
 from sysid_core.experiments.own_data import Identified, Trained
+from sysid_core.experiments.results import Outcome
 from sysid_core.files.access import File, FileError, Question
 from sysid_core.files.model_file import write_model
 
@@ -171,7 +174,36 @@ def test_a_method_that_needs_training_says_so(page, responses, rng):
     page.settings.method = "local-pca"
     assert page.settings.lack.startswith("Local PCA needs training")
     page.settings.method = "ls"
-    assert isinstance(result(page, "estimate"), Identified)
+    for taps in (None, 1):
+        page.settings.taps = taps
+        assert isinstance(result(page, "estimate"), Identified)
+
+
+def test_a_set_of_two_microphones_takes_both_channels_of_a_recording(page, responses, rng):
+    ears, x = responses.reshape(19, 2, -1), rng.normal(size=4000)
+    drop(page, "responses", {f"{i}.wav": wav(pair) for i, pair in enumerate(ears)})
+    answer(page, "responses", "channel", "microphones")
+    drop(page, "source", {"x.wav": wav(x)})
+    drop(page, "microphone", {"y.wav": wav([np.convolve(x, h) for h in ears[3]])})
+    found = result(page, "estimate").estimate.response
+    np.testing.assert_allclose(found.reshape(2, -1), ears[3], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("auto_db", "start", "end"),
+    [
+        ((-14, -3), "Yes. At −10 dB SNR, the error of Auto is 14.0 dB below", "3.0 dB below."),
+        ((-14, 2), "In some noise.", "at 20 dB it is 2.0 dB above."),
+        ((-0.5, -0.1), "Hardly.", "0.1 dB below."),
+    ],
+)
+def test_whether_training_helps_is_a_sentence_with_the_legends_names(auto_db, start, end):
+    levels = {"kernel": np.zeros(2), "auto": np.array(auto_db)}
+    outcome = {name: Outcome(10 ** (level / 10), np.ones(2)) for name, level in levels.items()}
+    chart = figures.left_out_errors(Evaluation((-10, 20), 5000, (outcome, outcome), 2))
+    assert chart.reading.startswith(start)
+    assert chart.reading.endswith(end)
+    assert all(layer.name in chart.reading for layer in chart.layers if layer.legend)
 
 
 def test_closing_frees_the_uploads(page, responses):

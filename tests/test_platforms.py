@@ -121,7 +121,7 @@ def test_a_suspended_map_leaves_blas_its_threads():
     from sysid_dashboard.pages.room import RoomPage
 
     with threadpool_limits(2):
-        results = RoomPage.sources["map"].request(RoomPage.state_type()).results()
+        results = RoomPage.sources["map"].request(RoomPage.settings_type()).results()
         next(iter(results))
         assert blas_threads() == {2}
 

@@ -157,7 +157,7 @@ def identified(
         fs,
         _sounds(estimate, signals, first, fs),
         frequency_response(first, fs),
-        measure_decay(first, fs, len(first)),
+        measure_decay(np.pad(first, (0, 1)), fs, len(first)),  # a lone tap has no slope
     )
 
 

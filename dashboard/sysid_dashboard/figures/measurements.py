@@ -18,6 +18,7 @@ from sysid_dashboard.figures.dimension import eigenvalue_chart
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_POINTS = 150, 400, 3000
+_T60_FLOOR_DB = -35  # where the fit of `measure_decay` ends
 _WORTHWHILE_DB = 1  # a smaller gain is within the scatter of a few left-out positions
 
 
@@ -113,7 +114,7 @@ def estimate_spectrum(found: Identified) -> Chart:
     if band := found.estimate.band:
         layers.append(Layer("rule", "Ends of the source's band", np.maximum(band, hertz[0])))
         reading += f" It holds from {band[0]:.0f} to {band[1]:.0f} Hz, where the source had sound."
-    return Chart("Frequency (Hz)", "Level (dB)", layers, reading, _path_of(found))
+    return Chart("Frequency (Hz)", "Level (dB)", layers, reading, _path_of(found), log_x=True)
 
 
 def estimate_decay(found: Identified) -> Chart:
@@ -124,6 +125,8 @@ def estimate_decay(found: Identified) -> Chart:
     reading = (
         f"The slope from −5 to −35 dB gives a T60 of {found.decay.t60:.2f} s. The room's is longer "
         f"if noise or the end of these {time[-1]:.0f} ms hides the tail."
+        if level[-1] <= _T60_FLOOR_DB
+        else f"It falls by only {-level[-1]:.0f} dB in {time[-1]:.0f} ms: too little for a T60."
     )
     return Chart(TIME, "Energy left (dB)", layers, reading, _path_of(found), y_range=(-65, 2))
 

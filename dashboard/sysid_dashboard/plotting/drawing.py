@@ -59,6 +59,7 @@ class Drawing:
     right_label: str = ""
     right_range: tuple[float, float] = (0, 1)
     equal_axes: bool = False
+    log_x: bool = False
     sounds: Mapping[str, Floats] = field(default_factory=dict)  # played at one common gain
     fs: float = 0.0
     title: str = ""  # in place of its card's own

@@ -33,7 +33,10 @@ class LivePlot:
             "major_label_text_color": GREY,
         }
         x_axis, y_axis = bk.LinearAxis(**common), bk.LinearAxis(**common)
+        if chart.log_x:
+            x_axis.ticker = bk.FixedTicker(ticks=np.outer(10 ** np.arange(7), [1, 3]).ravel())
         self.figure = bk.Plot(
+            x_scale=bk.LogScale() if chart.log_x else bk.LinearScale(),
             sizing_mode="stretch_both",
             toolbar=bk.Toolbar(tools=tools, logo=None, autohide=True, active_drag=None),
             toolbar_location="right" if zoom else None,
