@@ -72,10 +72,10 @@ class Shelf:
         kept = [len(one) for name, one in self.files.items() if name not in replaced]
         held = sizes + (kept if self.multiple else [])
         if sum(held) > MOST_BYTES or len(held) > MOST_FILES:
+            advice = " Remove some first." if len(held) > len(sizes) else ""
             raise ValueError(
                 f"Not added: that would make {len(held)} file(s) and {sum(held) / 1e6:.0f} MB, "
-                f"past the limit of {MOST_FILES} files and {MOST_BYTES // 10**6} MB."
-                + " Remove some first." * (len(held) > len(sizes))
+                f"past the limit of {MOST_FILES} files and {MOST_BYTES // 10**6} MB.{advice}"
             )
         self.arrival = Arrival(batch, names, list(itertools.accumulate(sizes)))
 
