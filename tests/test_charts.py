@@ -9,6 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import holoviews as hv
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from bokeh import models as bk
@@ -193,6 +195,17 @@ def test_sweeps_with_little_to_show():
     for chart in (empty, *curves):
         assert chart.exported(".pdf").startswith(b"%PDF")
         assert not re.search(rb"(?m)^\s*<script[^>]* src=", chart.exported(".html"))
+
+
+def test_a_notebook_draws_charts_and_layouts_without_holoviews_extension():
+    cells = [
+        "import numpy as np; from sysid_dashboard import extension, figures; extension()",
+        "chart = figures.training_eigenvalues(0.5 ** np.arange(9)); chart",
+        "chart.holoviews() + chart.holoviews()",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    for cell in nbclient.execute(notebook, timeout=120).cells[1:]:
+        assert "Eigenvalue (dB)" in cell.outputs[-1].data["text/html"]
 
 
 def test_text_stays_text_in_a_spreadsheet():

@@ -131,6 +131,7 @@ def _bokeh(chart: Drawing, layer: Layer, in_card: bool) -> Options:
         options |= {"responsive": True, "title": "", "show_legend": False, "toolbar": None}
         options |= {"default_tools": []}
     else:
+        options["active_tools"] = ["pan"]  # the wheel scrolls the notebook
         options |= {"frame_height": 320} | ({} if chart.equal_axes else {"frame_width": 480})
     if layer.kind in ("band", "cells"):
         options["line_alpha"] = 0

@@ -2,12 +2,13 @@
 
 import functools
 import html
-import sys
 from typing import Any
 
 import holoviews as hv
 import numpy as np
 import panel as pn
+from holoviews.core.dimension import LabelledData
+from holoviews.util.settings import OutputSettings
 
 from sysid_dashboard.plotting import elements
 from sysid_dashboard.plotting.drawing import Drawing
@@ -17,10 +18,12 @@ from sysid_dashboard.plotting.drawing import Drawing
 def prepare_holoviews() -> None:
     """Let HoloViews objects show without `hv.extension`, which fetches its scripts from the web."""
     elements.default_to_bokeh()
-    if "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
-        from holoviews.ipython.display_hooks import pprint_display
+    if "max_frames" not in OutputSettings.options:  # `hv.extension` sets it, and its own hook
+        hv.Store.set_display_hook("html+js", LabelledData, _through_panel)
 
-        hv.Store.set_display_hook("html+js", hv.core.LabelledData, pprint_display)
+
+def _through_panel(drawn: Any) -> Any:
+    return pn.panel(drawn, linked_axes=False)._repr_mimebundle_()
 
 
 def captioned(chart: Drawing) -> Any:
