@@ -5,7 +5,7 @@ from urllib.parse import parse_qsl, urlsplit
 import driver
 import pytest
 
-MSE, TRADEOFF = "MSE against SNR", "Error against dimension"
+MSE = "MSE against SNR"
 
 
 def address(visitor):
@@ -33,6 +33,12 @@ def test_clicks_work_and_export_gives_one_file_after_a_page_change(visit):
         page.wait_for_timeout(500)  # the plots settle into their places
         page.mouse.click(*visitor.pixel("Affinity", azimuth, 30))
         visitor.wait_until(lambda at=azimuth: abs(float(address(visitor)["azimuth"]) - at) < 1)
+    visitor.wait()
+    page.mouse.move(*visitor.pixel("Room", 3.3, 2.4))
+    page.mouse.down()
+    page.mouse.move(*visitor.pixel("Room", 2.6, 3.1), steps=5)
+    page.mouse.up()
+    visitor.wait_until(lambda: abs(visitor.plotted("Room", "Source")[0] - 3.1) < 0.05)
     visitor.wait()
     with page.expect_download():
         page.get_by_label(MSE, exact=True).get_by_label("Export").select_option(".csv")
@@ -74,6 +80,19 @@ def test_a_pin_ends_with_its_step(visit):
     at_step(visitor, "1.2")
     visitor.page.get_by_role("button", name="Pin", exact=True).wait_for()
     assert visitor.page.get_by_text("Pinned:").count() == 0
+
+
+def test_a_sweep_keeps_a_pinned_curve_and_exports_once(visit):
+    visitor = visit("?page=sweeps&x=snr&y=none&steps=2&trials=1&method=ls&rival=global-pca")
+    page, downloads = visitor.page, []
+    page.on("download", lambda download: downloads.append(download))
+    page.get_by_role("button", name="Pin", exact=True).click()
+    page.get_by_text("Pinned:").first.wait_for()
+    visitor.type("x_to", 20)
+    with page.expect_download():
+        page.get_by_label("Export").first.select_option(".csv")
+    page.wait_for_timeout(300)
+    assert [", pinned" in one.path().read_text("utf-8") for one in downloads] == [True]
 
 
 def test_a_lost_server_is_shown_and_the_state_returns_behind_a_prefix(browser):
