@@ -97,7 +97,8 @@ class Estimate:
     def __str__(self) -> str:
         if not self.found:
             return "the source was not found in the microphone signal"
-        facts = [f"{self.dimension:.0f} free parameter(s)"]
+        count = round(self.dimension)
+        facts = [f"{count} free parameter{'s' * (count != 1)}"]
         if self.predicted_error is not None:
             facts.append(f"predicted error {decibels(self.predicted_error):.1f} dB")
         if self.trust is not None:
