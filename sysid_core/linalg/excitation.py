@@ -3,8 +3,9 @@
 import functools
 
 import numpy as np
+from numpy.fft import irfft, rfft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import irfft, next_fast_len, rfft
+from scipy.fft import next_fast_len
 
 from sysid_core.arrays import Floats, Spectra, onto_bins
 from sysid_core.linalg.operator import Operator, Product
