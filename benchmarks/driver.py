@@ -93,7 +93,7 @@ class Visitor:
     """One browser tab. `errors` and `requests` collect script errors and fetched URLs."""
 
     def __init__(
-        self, browser: Browser, url: str, size: tuple[int, int] = (1400, 900), patience: float = 60
+        self, browser: Browser, url: str, size: tuple[int, int] = (1400, 900), patience: float = 90
     ) -> None:
         self.page: Page = browser.new_page(viewport={"width": size[0], "height": size[1]})
         self._patience = 1000 * patience
