@@ -69,3 +69,12 @@ def one_of(value: str, name: str, choices: Iterable[str]) -> str:
 def onto_bins(values: Floats, count: int) -> Floats:
     """Values at even steps from 0 Hz to half the rate, interpolated to `count` such steps."""
     return np.interp(np.linspace(0, 1, count), np.linspace(0, 1, len(values)), values)
+
+
+def excerpt(signals: Floats, first: int, length: int) -> Floats:
+    """`length` samples from `first` on, with silence where the signals have none."""
+    part = np.zeros((*signals.shape[:-1], length), signals.dtype)
+    start, stop = max(first, 0), min(first + length, signals.shape[-1])
+    if stop > start:
+        part[..., start - first : stop - first] = signals[..., start:stop]
+    return part

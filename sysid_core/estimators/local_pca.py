@@ -40,14 +40,14 @@ def _best_of(
             "recording into sub-intervals."
         )
     distances = options.affinity.distances(options.k, scaled=scaled)
-    nearest = np.argsort(distances, kind="stable")[:candidates].tolist()
+    rivals = np.argsort(distances, kind="stable")[:_CANDIDATES].tolist()
+    nearest = rivals[:candidates]
     fits = {index: SubspaceFit(equations, model.cluster(index)) for index in nearest}
     best = min(fits, key=lambda index: fits[index].residual_energy(options.k))
     dimension = min(options.k, len(fits[best].innovations))
     # The best fit is the better model, but the best affinity is the better position.
     position, uncertainty = model.centre(nearest[0]), None
     if (points := model.training.positions) is not None:
-        rivals = np.argsort(distances, kind="stable")[:_CANDIDATES]
         uncertainty = spread_about(
             position, points[np.concatenate([model.members[i] for i in rivals])]
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid_core.acoustics.room import Room
-from sysid_core.arrays import Floats, Ints
+from sysid_core.arrays import Floats, Ints, excerpt
 
 _ONSET = 0.1  # of the peak: ISO 3382-1 starts a response 20 dB below its maximum
 _ROOM_SECONDS = 0.05  # 17 m of path; people start a recorder far less evenly than that
@@ -71,7 +71,5 @@ def cut(responses: Sequence[Floats], firsts: Ints, taps: int) -> Floats:
     """(n, ..., taps), from tap `firsts[i]` of each response, with zeros beyond its two ends."""
     stacked = np.zeros((len(responses), *responses[0].shape[:-1], taps))
     for row, response, first in zip(stacked, responses, firsts, strict=True):
-        room = row[..., max(-first, 0) :]
-        kept = response[..., max(first, 0) :][..., : room.shape[-1]]
-        room[..., : kept.shape[-1]] = kept
+        row[:] = excerpt(response, first, taps)
     return stacked

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sysid_core.arrays import Floats, onto_bins
+from sysid_core.arrays import Floats, excerpt, onto_bins
 from sysid_core.linalg.tiles import tiles_of
 from sysid_core.models.anchors import anchors_of
 from sysid_core.models.model import Model
 from sysid_core.recording.examination import Examination
-from sysid_core.recording.frames import excerpt, smoothed
+from sysid_core.recording.frames import smoothed
 from sysid_core.recording.rows import Window
 from sysid_core.recording.timing import retimed
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.fft import fft, next_fast_len
 
-from sysid_core.arrays import Floats
+from sysid_core.arrays import Floats, excerpt
 from sysid_core.compiled import compiled
 from sysid_core.recording.arrival import Look
-from sysid_core.recording.frames import excerpt, hop_for, power, spectra_of
+from sysid_core.recording.frames import hop_for, power, spectra_of
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.variation import Variation
 

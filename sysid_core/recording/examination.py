@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sysid_core.arrays import Floats
+from sysid_core.arrays import Floats, excerpt
 from sysid_core.linalg.equations import FEWEST_SPARE_ROWS, WeightedEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.stack import stacked
 from sysid_core.recording.clipping import Clipping
-from sysid_core.recording.frames import excerpt
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.rows import Edges, Rows, Window
 from sysid_core.recording.source import Source

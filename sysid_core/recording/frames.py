@@ -73,15 +73,6 @@ def smoothed(values: Floats, reach: int = 1, axis: int = -1) -> Floats:
     return np.moveaxis(total / (2 * reach + 1), -1, axis)
 
 
-def excerpt(signals: Floats, first: int, length: int) -> Floats:
-    """`length` samples from `first` on, with silence where the signals have none."""
-    part = np.zeros((*signals.shape[:-1], length), signals.dtype)
-    start, stop = max(first, 0), min(first + length, signals.shape[-1])
-    if stop > start:
-        part[..., start - first : stop - first] = signals[..., start:stop]
-    return part
-
-
 def single_precision(signals: Floats) -> Floats:
     """Without their means, and at unit power so that no level is out of range."""
     centred = signals - signals.mean(axis=-1, keepdims=True)

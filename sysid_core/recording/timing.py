@@ -6,8 +6,7 @@ import numpy as np
 import soxr
 from scipy.fft import irfft, next_fast_len, rfft
 
-from sysid_core.arrays import Floats, onto_bins
-from sysid_core.recording.frames import excerpt
+from sysid_core.arrays import Floats, excerpt, onto_bins
 
 # Of a signal's amplitude, kept above the common band: least squares then finds the little that is
 # there, where it would otherwise be free to find anything.
