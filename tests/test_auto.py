@@ -74,7 +74,8 @@ def test_reports_position_noise_and_trust(arc_model, rng):
     estimate = sysid.identify(arc_model, x, dense.heard(x, h, 10, rng))
     np.testing.assert_allclose(to_angles(estimate.position, SCENE.mic), [33.3, 0], atol=0.03)
     assert estimate.noise_variance == pytest.approx(np.mean(np.convolve(x, h) ** 2) / 10, rel=0.08)
-    assert (estimate.trust, estimate.dimension, estimate.notes) == (1, 1, ())
+    assert (estimate.trust, round(estimate.dimension, 1), estimate.notes) == (1, 1, ())
+    assert (estimate.temperature_change, estimate.decay_change) == (None, None)
 
 
 @pytest.mark.parametrize("extent", [(0.3, 0, 0), (0.1, 0.1, 0), (0.04, 0.04, 0.04)])

@@ -99,6 +99,11 @@ def format_point(point: Floats) -> str:
     return "(" + ", ".join(f"{value:.4g}" for value in point) + ") m"
 
 
+def degrees_warmer(faster: float) -> float:
+    """The °C above 20 at which sound is `faster` times as fast: c grows as the root of kelvins."""
+    return 293.15 * (faster**2 - 1)
+
+
 def speed_of_sound(celsius: float) -> float:
     """c = 343 √(T / 293.15 K) in m/s, for an ideal gas that gives 343 m/s at 20 °C."""
     return 343.0 * math.sqrt((273.15 + celsius) / 293.15)

@@ -32,8 +32,9 @@ class Estimate:
     position : (3,) metres
     cluster : the index, among the sorted labels, of the cluster whose model was used
     position_uncertainty : the expected distance of `position` from the true one, in metres
+    temperature_change : °C by which the air is warmer than in training, if there is evidence
+    decay_change : dB/s by which the sound dies away more slowly than in training, likewise
     noise_variance : of one microphone sample, counting any tail past the last tap
-    shortfall : what the method's prior is known to miss, in noise variances
     predicted_error : the expected ‖x ∗ (h − ĥ)‖² / ‖x ∗ h‖², counting `tail` and a varying path
     unexplained : the share of y's energy that is not predicted, without the gain of overfitting
     tail : the share of x ∗ h found to come from outside the taps
@@ -52,7 +53,6 @@ class Estimate:
     cluster: int | None = None
     position_uncertainty: float | None = None
     noise_variance: float | None = None
-    shortfall: float = 0.0
     predicted_error: float | None = None
     unexplained: float | None = None
     tail: float = 0.0
@@ -63,6 +63,8 @@ class Estimate:
     band: tuple[float, float] | None = None
     fs: float | None = None
     findings: tuple[Finding, ...] = ()
+    temperature_change: float | None = None
+    decay_change: float | None = None
     path: Path | None = field(default=None, repr=False)
 
     @property
@@ -107,6 +109,10 @@ class Estimate:
             facts.append(f"position {format_point(self.position.round(4))}")
         if self.position_uncertainty is not None:
             facts[-1] += f" ± {float(f'{1000 * self.position_uncertainty:.2g}'):g} mm"
+        if warmer := self.temperature_change:
+            facts.append(f"air {abs(warmer):.2g} °C {'warmer' if warmer > 0 else 'colder'}")
+        if slower := self.decay_change:
+            facts.append(f"decay {abs(slower):.0f} dB/s {'slower' if slower > 0 else 'faster'}")
         return ", ".join(facts)
 
     def summary(self) -> str:

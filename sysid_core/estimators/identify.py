@@ -106,7 +106,7 @@ def identify(
         responses, prepared.window.first, prepared.examination.timing, source.shape[1], np.shape(y)
     )
     found = replace(found, trust=row.trust(found, equations), path=path)
-    verdict = check(prepared, responses, found.dimension + found.shortfall)
+    verdict = check(prepared, responses, found.dimension)
     found = reported(found, prepared, verdict, has_rate=bool(model or fs))
     return replace(found, response=found.response.reshape(*np.shape(y)[:-1], *np.shape(x)[:-1], -1))
 

@@ -22,7 +22,7 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
     spectra = 1 - 2 * _CORRELATIONS * np.cos(np.pi * tiles.frequency) + _CORRELATIONS**2
     features = np.array([np.ones_like(tiles.time), tiles.time])
     shape = Shape(-np.log(spectra), features, np.array([0, 0.003]))
-    observed = inference.first_look(shape)
+    observed = inference.first_look(shape.offsets[0])
     prior = inference.roughly_tuned(Prior.diffuse(0 * observed), shape, observed)
     posterior = inference.tuned(prior, shape)
     return Estimate(

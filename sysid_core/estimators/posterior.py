@@ -12,22 +12,19 @@ from sysid_core.arrays import Floats
 from sysid_core.estimators.variances import Shape
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.solvers import conjugate_gradients
-from sysid_core.linalg.tiles import tiles_of
+from sysid_core.linalg.tiles import Tiles, tiles_of
 
 _SLACK = 0.002  # the share of the estimate's own error that the solver may add
+_FAINT = 0.02  # a tile's determined share, below which the probes show mostly their own noise
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
-    """All in tiles: mean (cells,), factor (r, cells) and κ (cells,).
-
-    The factor's first `adjustable` rows share a scale that tuning may change.
-    """
+    """All in tiles: mean (cells,), factor (r, cells) and κ (cells,)."""
 
     mean: Floats
     factor: Floats
     kappa: Floats
-    adjustable: int = 0
 
     @classmethod
     def diffuse(cls, kappa: Floats) -> "Prior":
@@ -58,9 +55,9 @@ def _each_times(rows: Floats, matrix: Floats) -> Floats:
 class Inference:
     """One recording, seen in tiles. `noise` is its variance per sample."""
 
-    def __init__(self, equations: NormalEquations) -> None:
+    def __init__(self, equations: NormalEquations, tiles: Tiles | None = None) -> None:
         self.equations, self.source = equations, equations.source
-        self.tiles = tiles_of(self.source.channels, self.source.taps)
+        self.tiles = tiles or tiles_of(self.source.channels, self.source.taps)
         self.excitation = self.tiles.excitation(self.source)
         self.noise = equations.noise_variance or 0.02 * equations.energy / self.source.n_rows
 
@@ -80,15 +77,23 @@ class Inference:
             images = self.tiles.forward(self.source.apply(self.tiles.inverse(probes / roots)))
             return max(float(np.mean((images / roots) ** 2)), 1)
 
-        return self.source.derived("redundancy", compute)
+        return self.source.derived(f"redundancy in {self.tiles.hop}", compute)
+
+    def noise_left_by(self, response: Floats, dimension: float) -> float:
+        """The known variance or, if the recording is too short to show one, this fit's residual."""
+        spare = max(self.source.n_rows - dimension, 1)
+        return self.equations.noise_variance or self.equations.residual_energy(response) / spare
 
     def gradient(self, cells: Floats) -> Floats:
         """Φ (b − R h): what the response leaves unexplained in each tile."""
         return self.tiles.forward(self.equations.b - self.source.apply(self.tiles.inverse(cells)))
 
-    def first_look(self, shape: Shape) -> Floats:
-        """The tiles as recorded, by a prior that just keeps unexcited bands finite."""
-        outline = np.exp(shape.offsets[0])
+    def first_look(self, level: Floats) -> Floats:
+        """The tiles as recorded, by a prior that just keeps unexcited bands finite.
+
+        `level` (cells,) is the logarithm of that prior's outline.
+        """
+        outline = np.exp(level - level.max())
         outline += outline.mean()
         kappa = outline * 10 * self.equations.energy / (outline @ self.excitation)
         cells = self.exact(Prior.diffuse(kappa), probes=0).cells
@@ -166,10 +171,8 @@ class Inference:
         noises = self.tile_noise * np.logspace(-1, 3, 25)[:, None]
         shares = kappa / (kappa + noises)
         best = np.argmin(np.abs(shares.sum(axis=1) - posterior.determined.sum()))
-        squares, weights = (
-            (posterior.diffuse / shares[best]) ** 2,
-            posterior.determined / shares[best],
-        )
+        squares = (posterior.diffuse / shares[best]) ** 2
+        weights = np.maximum(posterior.determined + _FAINT, 0) / (shares[best] + _FAINT)
         better = shape.likeliest(squares, weights, noises[best], kappa)
         change, moved = np.log(better / kappa), better / (better + noises[best]) - shares[best]
         saving = float(moved**2 @ (1 + better / noises[best]))
@@ -187,16 +190,11 @@ class Inference:
             posterior = self.exact(prior, probes=4 if self.source.size <= 2048 else 1)
             kappa, gain = self._refitted(prior.kappa, posterior, shape)
             if self.equations.noise_variance is None:
+                noise = self.noise_left_by(self.tiles.inverse(posterior.cells), posterior.dimension)
                 spare = max(self.source.n_rows - posterior.dimension, 1)
-                residual = self.equations.residual_energy(self.tiles.inverse(posterior.cells))
-                gain += spare * np.log(residual / spare / self.noise) ** 2 / 4
-                self.noise = residual / spare
-            factor, rows = prior.factor.copy(), slice(prior.adjustable)
-            if (count := posterior.determined_weights[rows].sum()) > 10:  # MacKay's step
-                spread = np.sum(posterior.weights[rows] ** 2) / count
-                gain += count * np.log(spread) ** 2 / 4
-                factor[rows] *= np.sqrt(spread)
+                gain += spare * np.log(noise / self.noise) ** 2 / 4
+                self.noise = noise
             if gain < 1 + 0.005 * posterior.dimension:
                 break
-            prior = replace(prior, factor=factor, kappa=kappa)
+            prior = replace(prior, kappa=kappa)
         return posterior

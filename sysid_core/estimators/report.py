@@ -46,6 +46,8 @@ def reported(found: Estimate, prepared: Prepared, check: Check, *, has_rate: boo
         position=None,
         position_uncertainty=None,
         cluster=None,
+        temperature_change=None,
+        decay_change=None,
         trust=found.trust and 0.0,
         findings=(findings.SourceNotFound(),),
     )

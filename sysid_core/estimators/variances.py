@@ -17,11 +17,13 @@ class Shape:
     """A family of variances: log κ = one row of `offsets` + θ · `features`.
 
     `stiffness` is the precision of a zero-mean Gaussian prior on each θ; the first θ is the level.
+    A known variance, `floor`, is added to κ.
     """
 
     offsets: Floats
     features: Floats
     stiffness: Floats
+    floor: Floats | float = 0.0
 
     def likeliest(self, squares: Floats, weights: Floats, noise: Floats, near: Floats) -> Floats:
         """The κ that minimises Σ weights · log(κ + noise) + squares / (κ + noise).
@@ -29,6 +31,7 @@ class Shape:
         The search starts from the κ `near`, unless that is zero.
         """
         weights = weights + max(0, 0.05 - weights.sum()) / len(weights)
+        noise, near = noise + self.floor, np.maximum(near - self.floor, 1e-12 * near)
         features, ridge = self.features, np.diag(2 * self.stiffness + 1e-9)
 
         def variances(logs: Floats) -> Floats:
@@ -62,4 +65,4 @@ class Shape:
                     break
             return cost, variances(offset + theta @ features)
 
-        return min(map(descend, self.offsets), key=lambda fit: fit[0])[1]
+        return self.floor + min(map(descend, self.offsets), key=lambda fit: fit[0])[1]

@@ -8,13 +8,16 @@ from scipy.linalg import toeplitz
 from sysid_core.arrays import Floats
 from sysid_core.linalg.operator import Operator
 
+_DESCRIBED = 0.01  # of the mean power: what lies below it costs no bits
+
 
 class Tiles:
     """The MDCT Φ of each channel's response, with ΦᵀΦ = I. Cells run (channel, frame, bin)."""
 
-    def __init__(self, channels: int, taps: int) -> None:
+    def __init__(self, channels: int, taps: int, longer: int = 1) -> None:
+        """Frames are about √taps apart, times `longer`."""
         self.channels, self.taps = channels, taps
-        hop = self.hop = 2 ** max(1, int(np.log2(taps) / 2 + 0.5))
+        hop = self.hop = longer * 2 ** max(1, int(np.log2(taps) / 2 + 0.5))
         self._blocks = -(-taps // hop)
         self.shape = (channels, self._blocks + 1, hop)
         n, k = np.arange(2 * hop)[:, None] + 0.5, np.arange(hop) + 0.5
@@ -65,9 +68,24 @@ class Tiles:
                 cells[channel] *= seen[np.clip(taps[:, hop // 2], 0, self.taps - 1), None]
             return np.maximum(cells.ravel(), 1e-12 * cells.max())
 
-        return source.derived("tiles", compute)
+        return source.derived(f"tiles of {self.hop}", compute)
 
 
-@functools.lru_cache(8)
-def tiles_of(channels: int, taps: int) -> Tiles:
-    return Tiles(channels, taps)
+@functools.lru_cache(16)
+def tiles_of(channels: int, taps: int, longer: int = 1) -> Tiles:
+    return Tiles(channels, taps, longer)
+
+
+def sparsest_tiles(responses: Floats, taps: int) -> Tiles:
+    """Those in which responses (n, D) of known variances take the fewest bits to describe.
+
+    Distinct echoes favour short frames, and a loudspeaker's resonances long ones.
+    """
+    resolution = _DESCRIBED * np.mean(responses**2) + 1e-300
+
+    def bits(tiles: Tiles) -> float:
+        return float(np.log1p(np.mean(tiles.forward(responses) ** 2, axis=0) / resolution).sum())
+
+    return min(
+        (tiles_of(responses.shape[1] // taps, taps, longer) for longer in (1, 2, 4)), key=bits
+    )

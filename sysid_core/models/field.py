@@ -1,124 +1,131 @@
-"""The response as a smooth function of position, by a Gaussian process around one anchor."""
+"""The wave field: the response as a function of position, learned patch by patch."""
 
-import itertools
+from collections.abc import Iterator
 
 import numpy as np
 
 from sysid_core.arrays import Floats, Ints
-from sysid_core.models.anchors import anchors_of
+from sysid_core.cache import Memo
+from sysid_core.linalg.tiles import Tiles
+from sysid_core.models.anchors import Anchors
 from sysid_core.models.local_frame import LocalFrame
-from sysid_core.models.model import Model
+from sysid_core.models.patch import Patch, patch_of
+from sysid_core.models.process import distances_between
+from sysid_core.models.site import ERROR_SAMPLES, Site
+from sysid_core.models.training import TrainingSet
+from sysid_core.parallel import batches
 
-_MOST_ROWS, _FEWEST_ROWS = 255, 16
-_ROWS_ON_A_CURVE = 144
-_NUGGETS = np.logspace(-12, 1, 14)  # what a tap may have that is not smooth, over what is
-_SEARCH_POINTS = {1: 41, 2: 13, 3: 7}  # along each axis
-
-
-class Patch:
-    """h(u) = features(u) · `coefficients`, for frame coordinates u near one anchor.
-
-    Sound of wavenumber below `band` (rad/m) varies with position like a process with the kernel
-    Π sinc(band Δu). Each tap has its own scale and nugget, by marginal likelihood: the last taps
-    jump whenever an echo crosses the end of the response.
-    """
-
-    def __init__(
-        self, frame: LocalFrame, points: Floats, responses: Floats, around: Floats, band: float
-    ) -> None:
-        self.frame, self.band = frame, band
-        self._known = frame.coordinates(points)
-        mean = responses.mean(axis=0)
-        powers, vectors = np.linalg.eigh(self._kernel(self._known))
-        powers = np.maximum(powers, 0)
-        rotated = vectors.T @ (responses - mean)
-        variances = powers + _NUGGETS[:, None]
-        scales = (1 / variances) @ rotated**2 / len(points) + 1e-30 * np.mean(responses**2) + 1e-300
-        costs = len(points) * np.log(scales) + np.log(variances).sum(axis=1)[:, None]
-        nugget, taps = costs.argmin(axis=0), np.arange(len(mean))
-        self.cost = float(costs[nugget, taps].sum())
-        kept = powers > _NUGGETS[0] / 10
-        roots = np.sqrt(powers[kept])
-        self._to_features = vectors[:, kept] / roots
-        gains = roots / variances[:, kept]
-        self.coefficients = np.vstack([mean, gains[nugget].T * rotated[kept]])
-        self._explained = gains * roots
-        self._scales = np.bincount(nugget, scales[nugget, taps], len(_NUGGETS))
-        self._energy = float(np.mean(responses**2)) * len(mean)
-        self.centre = frame.coordinates(around)
-        self.radius = float(np.linalg.norm(self._known - self.centre, axis=1).max()) / 2
-        steps = np.linspace(-self.radius, self.radius, _SEARCH_POINTS[frame.rank])
-        self.grid = self.centre + np.array(list(itertools.product(steps, repeat=frame.rank)))
-        self.grid_features = self.features(self.grid)
-
-    def _kernel(self, coordinates: Floats) -> Floats:
-        gaps = coordinates.T[:, :, None] - self._known.T[:, None]
-        return np.sinc(gaps * (self.band / np.pi)).prod(axis=0)
-
-    def features(self, coordinates: Floats) -> Floats:
-        """(points, rank) to (points, len(coefficients))."""
-        features = np.ones((len(coordinates), len(self.coefficients)))
-        features[:, 1:] = self._kernel(coordinates) @ self._to_features
-        return features
-
-    def uncertainty(self, features: Floats) -> float:
-        """The process's own variance at a point, as a share of a response's energy."""
-        left = np.maximum(1 - self._explained @ features[1:] ** 2, 0) + _NUGGETS
-        return float(self._scales @ left) / (self._energy or 1)
+FEWEST_PLACES = 2
+_ONE_PATCH = 400  # responses; a larger set is cut into patches, whose cost grows as their cube
+_PATCH_ROWS = {1: 144, 2: 255, 3: 255}  # on a line, on a surface and in a volume
+_AROUND = {1: 9, 2: 9, 3: 27}  # anchors that surround one, there
+_FRAME_ROWS = 24  # at least, so that a curve or a surface is not fitted by chance
+_CORE = 8  # anchors in the inner eighth of a patch may share it
 
 
-def patch_at(model: Model, anchor: int) -> Patch | None:
-    """None if the training set has no positions, or too few distinct ones."""
-    if model.training.positions is None or len(model.training) < _FEWEST_ROWS:
-        return None
-    band = model.learned("band", lambda: _likeliest_band(model))
-    return model.part(("patch", anchor), lambda: _patch(model, anchor, band)) if band else None
+def has_field(training: TrainingSet) -> bool:
+    positions = training.positions
+    return positions is not None and len(np.unique(positions.round(6), axis=0)) >= FEWEST_PLACES
 
 
-def _neighbourhood(model: Model, anchor: int) -> tuple[LocalFrame | None, Ints]:
-    """Rows from the anchors on every side of this one, and the frame they lie in."""
-    anchors, positions = anchors_of(model), model.training.positions
-    assert anchors.positions is not None
-    assert positions is not None
-    distances = np.linalg.norm(anchors.positions - anchors.positions[anchor], axis=1)
-    nearest = [
-        anchors.members[index] for index in np.argsort(distances, kind="stable")[:_MOST_ROWS]
-    ]
-    wanted = min(max(len(positions) // 8, _FEWEST_ROWS), _MOST_ROWS)
-    enough = int(np.searchsorted(np.cumsum([len(rows) for rows in nearest]), wanted)) + 1
+class WaveField:
+    """`parts` keeps the patches and sites that are in use."""
 
-    def spread_over(count: int, most: int) -> Ints:
-        rows = np.concatenate(nearest[: max(count, enough)])
+    def __init__(self, training: TrainingSet, anchors: Anchors, tiles: Tiles, parts: Memo) -> None:
+        assert training.positions is not None
+        assert anchors.positions is not None
+        self._training, self._points, self._parts = training, training.positions, parts
+        self._members, self.anchors = anchors.members, anchors.positions
+        self.tiles = tiles
+
+    def site(self, anchor: int) -> Site:
+        """It reaches as far as the anchors on every side of this one."""
+        patch = self._patch(anchor)
+
+        def make() -> Site:
+            here, frame = self.anchors[anchor], self._frame(anchor)
+            apart = np.sort(np.linalg.norm(self.anchors - here, axis=1))
+            others = apart[apart > 1e-6][: 2 * frame.rank]
+            reach = np.minimum(others[-1] if len(others) else np.inf, frame.extents)
+            return Site(patch, frame, here, reach, self.tiles)
+
+        return self._parts.get(("site", anchor), make)
+
+    def responses(self, points: Floats) -> Floats:
+        """(m, 3) to (m, D)."""
+        responses = np.empty((len(points), self._training.size))
+        for patch, rows in self._by_patch(points):
+            for some in batches(len(rows), 256):
+                responses[rows[some]] = patch.responses(points[rows[some]])
+        return responses
+
+    def expected_errors(self, points: Floats) -> Floats:
+        """The error's share of the response's expected energy, (m,)."""
+        shares = np.empty(len(points))
+        for patch, rows in self._by_patch(points):
+            for row in rows:
+                error = np.mean(patch.errors(points[row], ERROR_SAMPLES) ** 2)
+                shares[row] = error / (error + np.mean(patch.responses(points[[row]]) ** 2) or 1)
+        return shares
+
+    def nearest_anchors(self, points: Floats) -> Ints:
+        nearest = np.empty(len(points), np.intp)
+        for some in batches(len(points), 256):
+            nearest[some] = distances_between(points[some], self.anchors).argmin(axis=1)
+        return nearest
+
+    def _by_patch(self, points: Floats) -> Iterator[tuple[Patch, Ints]]:
+        anchors, each = np.unique(self.nearest_anchors(points), return_inverse=True)
+        centres = np.array([self._centre(int(anchor)) for anchor in anchors])[each]
+        for centre in np.unique(centres):
+            yield self._patch_around(int(centre)), np.flatnonzero(centres == centre)
+
+    def _around(self, anchor: int, anchors: int, rows: int) -> list[int]:
+        """The nearest anchors: at least so many, and with at least so many rows."""
+        order = np.argsort(
+            distances_between(self.anchors[[anchor]], self.anchors)[0], kind="stable"
+        )
+        held = np.cumsum([len(self._members[index]) for index in order[:rows]])
+        return order[: max(anchors, int(np.searchsorted(held, rows)) + 1)].tolist()
+
+    def _rows(self, anchors: list[int], most: int) -> Ints:
+        rows = np.concatenate([self._members[index] for index in anchors])
         return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]
 
-    frame = LocalFrame.of(positions[rows := spread_over(9, _MOST_ROWS)])
-    if frame and frame.rank == 3:
-        frame = LocalFrame.of(positions[rows := spread_over(27, _MOST_ROWS)])
-    return frame, spread_over(9, _ROWS_ON_A_CURVE) if frame and frame.rank == 1 else rows
+    def _frame(self, anchor: int) -> LocalFrame:
+        def make() -> LocalFrame:
+            rows = _FRAME_ROWS
+            while True:  # repeated measurements may all share one position
+                points = self._points[
+                    self._rows(self._around(anchor, _AROUND[2], rows), 2 * rows + 200)
+                ]
+                if len(np.unique(points, axis=0)) >= _FRAME_ROWS or rows > len(self._points):
+                    return LocalFrame.of(points)
+                rows *= 2
 
+        return self._parts.get(("frame", anchor), make)
 
-def _patch(model: Model, anchor: int, band: float) -> Patch | None:
-    frame, rows = _neighbourhood(model, anchor)
-    points, centres = model.training.positions, anchors_of(model).positions
-    if frame is None or points is None or centres is None:
-        return None
-    return Patch(frame, points[rows], model.training.rows(rows), centres[anchor], band)
+    def _surroundings(self, anchor: int) -> tuple[list[int], int]:
+        """The anchors that a patch around this one learns from, and how many rows it takes."""
+        if len(self._points) <= _ONE_PATCH:
+            return list(range(len(self.anchors))), _ONE_PATCH
+        rank = self._frame(anchor).rank
+        return self._around(anchor, _AROUND[rank], _PATCH_ROWS[rank]), _PATCH_ROWS[rank]
 
+    def _centre(self, anchor: int) -> int:
+        """The anchor whose patch serves this one. A fixed shuffle makes neighbours agree."""
+        if len(self._points) <= _ONE_PATCH:
+            return 0
+        near = self._surroundings(anchor)[0]
+        return min(near[: max(len(near) // _CORE, 1)], key=lambda index: hash((index, 0)))
 
-def _likeliest_band(model: Model) -> float | None:
-    """From the highest wavenumber that the sample rate or the spacing allows, halve while the
-    responses become likelier. A head three metres from its source varies far slower than a room."""
-    anchor = len(anchors_of(model).members) // 2
-    frame, rows = _neighbourhood(model, anchor)
-    if frame is None or model.training.positions is None:
-        return None
-    points = np.unique(model.training.positions[rows], axis=0)
-    spacing = np.median(np.sort(np.linalg.norm(points[:, None] - points, axis=2), axis=1)[:, 1])
-    band = min(1.1 * np.pi * model.training.fs / 343, np.pi / spacing)
-    best = _patch(model, anchor, band)
-    for _ in range(12):
-        lower = _patch(model, anchor, band := band / 2)
-        if best is None or lower is None or lower.cost >= best.cost:
-            break
-        best = lower
-    return best.band if best else None
+    def _patch(self, anchor: int) -> Patch:
+        return self._patch_around(self._parts.get(("centre", anchor), lambda: self._centre(anchor)))
+
+    def _patch_around(self, centre: int) -> Patch:
+        def learn() -> Patch:
+            rows = self._rows(*self._surroundings(centre))
+            responses = self._training.rows(rows).reshape(len(rows), -1, self._training.taps)
+            return patch_of(self._points[rows], responses, self._training.fs)
+
+        return self._parts.get(("patch", centre), learn)

@@ -12,30 +12,33 @@ from sysid_core.arrays import Floats, Ints
 class LocalFrame:
     """Coordinates on the line, surface or volume that some positions lie in.
 
-    They are the leading principal axes; a polynomial gives the remaining ones.
+    They are the leading principal axes, along which the positions reach `extents` (rank,) from
+    their centre. A polynomial gives the remaining ones.
     """
 
     centre: Floats
     axes: Floats
-    extent: float
+    extents: Floats
     exponents: Ints
     bends: Floats
 
     @classmethod
-    def of(cls, points: Floats) -> "LocalFrame | None":
+    def of(cls, points: Floats) -> "LocalFrame":
+        """The points (n, 3) must not all be the same."""
         centre = points.mean(axis=0)
         axes = np.linalg.eigh((points - centre).T @ (points - centre))[1].T[::-1]
         local = (points - centre) @ axes.T
-        if (extent := float(np.abs(local).max())) < 1e-9:
-            return None
+        extents = np.abs(local).max(axis=0)
         for rank, degree in ((1, 4), (2, 3), (3, 0)):
             powers = itertools.product(range(degree + 1), repeat=rank)
             exponents = np.array([power for power in powers if sum(power) <= degree])
-            terms = np.prod((local[:, None, :rank] / extent) ** exponents, axis=2)
+            if len(exponents) > len(points) - 2:  # too few points to show a bend
+                exponents = exponents[:1]
+            terms = np.prod((local[:, None, :rank] / extents[:rank]) ** exponents, axis=2)
             bends = np.linalg.lstsq(terms, local[:, rank:])[0]
-            if np.abs(local[:, rank:] - terms @ bends).max(initial=0) < 1e-3 * extent:
+            if np.abs(local[:, rank:] - terms @ bends).max(initial=0) < 1e-3 * extents[0]:
                 break
-        return cls(centre, axes, extent, exponents, bends)
+        return cls(centre, axes, extents[:rank], exponents, bends)
 
     @property
     def rank(self) -> int:
@@ -44,9 +47,10 @@ class LocalFrame:
     def coordinates(self, points: Floats) -> Floats:
         return (points - self.centre) @ self.axes[: self.rank].T
 
-    def point(self, coordinates: Floats) -> Floats:
-        terms = np.prod((coordinates / self.extent) ** self.exponents, axis=1)
-        return self.centre + np.concatenate([coordinates, terms @ self.bends]) @ self.axes
+    def points(self, coordinates: Floats) -> Floats:
+        """(m, rank) to (m, 3)."""
+        terms = np.prod((coordinates[:, None] / self.extents) ** self.exponents, axis=2)
+        return self.centre + np.hstack([coordinates, terms @ self.bends]) @ self.axes
 
 
 def spread_about(place: Floats | None, points: Floats, weights: Floats | None = None) -> float:

@@ -3,9 +3,15 @@
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-from sysid_core.arrays import Floats, Ints, whole_number
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sysid_core.arrays import Floats, Ints, finite_floats, whole_number
 from sysid_core.cache import MEGABYTE, Memo
+from sysid_core.linalg.tiles import Tiles, sparsest_tiles
 from sysid_core.models.affinity import Signatures, Signer
+from sysid_core.models.anchors import Anchors, anchors_of
+from sysid_core.models.field import FEWEST_PLACES, WaveField, has_field
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
 from sysid_core.models.spectrum import Spectrum, global_pca
@@ -24,7 +30,7 @@ class Model:
     def __init__(self, training: TrainingSet, k: int, centred: bool) -> None:
         self.training, self.k, self.centred = training, k, centred
         self._whole = Memo(2**40)
-        self._parts = Memo(100 * MEGABYTE)
+        self._parts = Memo(300 * MEGABYTE)
 
     def __repr__(self) -> str:
         return f"Model({self.training}, k={self.k}, centred={self.centred})"
@@ -51,6 +57,51 @@ class Model:
     @property
     def spectrum(self) -> Spectrum:
         return self.learned("spectrum", lambda: global_pca(self.training, centred=self.centred))
+
+    @property
+    def anchors(self) -> Anchors:
+        clusters = None if self.training.clusters is None else self.members
+        return self.learned(
+            "anchors", lambda: anchors_of(self.training, clusters, lambda: self.signatures.means)
+        )
+
+    @property
+    def tiles(self) -> Tiles:
+        """The time-frequency tiles that suit these responses."""
+        training = self.training
+        some = np.arange(0, len(training), 1 + len(training) // 32)
+        return self.learned("tiles", lambda: sparsest_tiles(training.rows(some), training.taps))
+
+    @property
+    def field(self) -> WaveField | None:
+        """None if the training set has no positions, or too few distinct ones."""
+        if not self.learned("has field", lambda: has_field(self.training)):
+            return None
+        return WaveField(self.training, self.anchors, self.tiles, self._parts)
+
+    def predict(self, positions: ArrayLike) -> Floats:
+        """The wave field's responses at positions (m, 3) in metres, shaped like the training set's.
+
+        One position (3,) gives one response. Far from training, they fade towards its mean.
+        """
+        field, points = self._field_at(positions)
+        return field.responses(points).reshape(*np.shape(positions)[:-1], *self.training.shape)
+
+    def expected_error(self, positions: ArrayLike) -> Floats:
+        """The expected ‖h − ĥ‖² / ‖h‖² of `predict` at each position; 1 outside the region."""
+        field, points = self._field_at(positions)
+        return field.expected_errors(points).reshape(np.shape(positions)[:-1])
+
+    def _field_at(self, positions: ArrayLike) -> tuple[WaveField, Floats]:
+        if (field := self.field) is None:
+            raise ValueError(
+                f"Predicting needs a training set with at least {FEWEST_PLACES} distinct "
+                f"positions. This one is {self.training}."
+            )
+        points = finite_floats(positions, "positions")
+        if points.shape[-1:] != (3,):
+            raise ValueError(f"positions has shape {points.shape}; it must be (m, 3) or (3,).")
+        return field, points.reshape(-1, 3)
 
     def learn_both(self) -> None:
         """The signatures and the spectrum: side by side, or in one pass if loading is costly."""

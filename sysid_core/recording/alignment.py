@@ -3,11 +3,11 @@
 import numpy as np
 
 from sysid_core.arrays import Floats, excerpt, onto_bins
+from sysid_core.linalg.frames import smoothed
+from sysid_core.linalg.resampling import derivative
 from sysid_core.linalg.tiles import tiles_of
-from sysid_core.models.anchors import anchors_of
 from sysid_core.models.model import Model
 from sysid_core.recording.examination import Examination
-from sysid_core.recording.frames import smoothed
 from sysid_core.recording.rows import Window
 from sysid_core.recording.timing import retimed
 
@@ -32,7 +32,7 @@ def trained_lag(model: Model, found: Examination, peak: int) -> float:
     """
     fitted, taps = _Fitted(model, found), model.training.taps
     arrivals = model.learned(
-        "arrivals", lambda: np.unique(np.abs(anchors_of(model).directions).argmax(axis=1) % taps)
+        "arrivals", lambda: np.unique(np.abs(model.anchors.directions).argmax(axis=1) % taps)
     )
     here = fitted.missed(0)
     start = 0 if here < _GOOD else fitted.likeliest_lag(arrivals)
@@ -78,14 +78,14 @@ class _Fitted:
         padded = np.pad(self._faded / strength.max(), ((0, 0), (self.taps, self.taps + 1)))
         halves = np.array([padded, retimed(padded, delay=-0.5)], np.float32)
         windows = halves[..., starts[:, None] + self.taps + np.arange(self.taps)].swapaxes(1, 2)
-        products = windows.reshape(2 * len(starts), -1) @ anchors_of(self._model).directions.T
+        products = windows.reshape(2 * len(starts), -1) @ self._model.anchors.directions.T
         half, index = divmod(int(np.abs(products).max(axis=1).argmax()), len(starts))
         return self._first + int(starts[index]) + half / 2
 
     def _nearest(self, lag: float) -> Floats:
         if lag not in self._nearest_at:
-            anchors = anchors_of(self._model)
-            ranked = anchors.ranked(self._at(self._faded, lag), _MANY)[0]
+            anchors = self._model.anchors
+            ranked = anchors.ranked(self._at(self._faded, lag), _MANY)
             rows = np.concatenate([anchors.members[index][:_EACH] for index in ranked])[:_MANY]
             self._nearest_at[lag] = self._model.training.rows(rows)
         return self._nearest_at[lag]
@@ -125,7 +125,7 @@ class _Fitted:
             basis = retimed(placed, delay=lag - round(lag)).reshape(len(placed), -1)
             images = source.apply(basis)
             modelled = _solved(basis @ images.T, basis @ equations.b) @ basis
-            slope = _derivative(modelled.reshape(source.channels, -1))
+            slope = derivative(modelled.reshape(source.channels, -1))
             moves = np.reshape([slope, slope * (np.arange(*window) - lag)], (2, -1))
             basis, images = np.vstack([moves, basis]), np.vstack([source.apply(moves), images])
             gram, right = basis @ images.T, basis @ equations.b
@@ -143,9 +143,3 @@ class _Fitted:
 
 def _solved(gram: Floats, right: Floats) -> Floats:
     return np.linalg.solve(gram + np.diag(1e-13 * gram.diagonal() + 1e-300), right)
-
-
-def _derivative(responses: Floats) -> Floats:
-    taps = responses.shape[-1]
-    turns = 2j * np.pi * np.fft.rfftfreq(2 * taps)
-    return np.fft.irfft(np.fft.rfft(responses, 2 * taps) * turns)[..., :taps]

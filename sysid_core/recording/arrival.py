@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Ints, excerpt
-from sysid_core.recording.frames import levelled, power, single_precision
+from sysid_core.linalg.frames import levelled, power, single_precision
 from sysid_core.recording.source import Source
 
 _RARE = 8.0  # nats by which a peak must be less likely than the highest that chance would give

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid_core.arrays import Floats, onto_bins
+from sysid_core.linalg.frames import power, smoothed
 from sysid_core.recording.examination import Examination
-from sysid_core.recording.frames import power, smoothed
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.prepared import Prepared
 

@@ -5,8 +5,8 @@ from scipy.fft import fft, next_fast_len
 
 from sysid_core.arrays import Floats, excerpt
 from sysid_core.compiled import compiled
+from sysid_core.linalg.frames import hop_for, power, spectra_of
 from sysid_core.recording.arrival import Look
-from sysid_core.recording.frames import hop_for, power, spectra_of
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.variation import Variation
 

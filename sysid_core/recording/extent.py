@@ -4,7 +4,7 @@ import numpy as np
 from scipy.fft import rfft
 
 from sysid_core.arrays import Floats, Ints
-from sysid_core.recording.frames import levelled, power, single_precision, smoothed
+from sysid_core.linalg.frames import levelled, power, single_precision, smoothed
 from sysid_core.recording.rows import Window
 from sysid_core.recording.source import LONGEST_SECONDS, Source
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.recording.frames import signals_of, smoothed, spectra_of
+from sysid_core.linalg.frames import signals_of, smoothed, spectra_of
 
 # log(mean) − mean(log) of a power is about what weighing by it gains, in nepers. Steady noise
 # gives 0.09 over the 3 × 3 cells that are pooled.

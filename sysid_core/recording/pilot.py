@@ -7,8 +7,8 @@ import numpy as np
 
 from sysid_core.arrays import Floats, Spectra, onto_bins
 from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.frames import power, spectra_of
 from sysid_core.linalg.solvers import LIGHT_RIDGE, conjugate_gradients
-from sysid_core.recording.frames import power, spectra_of
 from sysid_core.recording.noise import Noise
 
 _SLACK = 0.002  # the share of the fit's own error that the solver may add

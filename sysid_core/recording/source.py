@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Ints, Spectra
-from sysid_core.recording.frames import hop_for, power, single_precision, spectra_of
+from sysid_core.linalg.frames import hop_for, power, single_precision, spectra_of
 
 LONGEST_SECONDS = 5.0  # of a response whose length is not given
 _HOP_SECONDS = 0.016  # short enough to follow speech

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid_core.arrays import Floats, Spectra
-from sysid_core.recording.frames import hop_for, power, single_precision, smoothed, spectra_of
+from sysid_core.linalg.frames import hop_for, power, single_precision, smoothed, spectra_of
 
 _HOP_SECONDS = 0.064  # frames of twice this hold most of a room's response
 _PARTS = (4, 8, 32)  # that the recording is cut into, for slow and for quick changes

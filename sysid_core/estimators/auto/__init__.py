@@ -1,1 +1,1 @@
-"""`auto`: the tightest prior that the recording does not contradict. See docs/auto.md."""
+"""`auto`: one Gaussian prior, from the wave field or from neighbours. See docs/auto.md."""

@@ -1,90 +1,94 @@
-"""A wider prior: the response is drawn like the training responses nearest to it."""
+"""A prior for sets without positions: the response is drawn like those most similar to it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.auto.candidate import SURPRISE, Candidate
-from sysid_core.linalg.equations import NormalEquations
+from sysid_core.estimators.auto.view import SURPRISE, View
+from sysid_core.models.anchors import unit
+from sysid_core.models.model import Model
 
-_COUNTS = (4, 8, 16, 32, 64)
-_SPREADS = np.logspace(-2, 5, 15)[:, None]  # the prior's covariance over the neighbours' own
+# How many responses count. The second pool is tried only if the first one's largest clearly wins.
+_COUNTS = (4, 8, 16, 32, 64), (64, 128, 256)
+_SPREADS = np.logspace(-2, 3, 11)[:, None]  # the prior's covariance over the neighbours' own
+_TAPER = 5  # of those that count, the one a fifth of the way down counts half
+_NOISY = 3000  # the signal's energy in noise variances, where the recording stops ranking well
+_NEAREST = 20  # responses that show the outline, and what the others miss
+
+Products = Callable[[Floats, Floats], tuple[Floats, Floats]]
 
 
-class Neighbourhood:
-    """Gaussian priors on the weights c of n responses H, one for each spread and kind of gain.
+class _Choice(NamedTuple):
+    """A prior's log marginal likelihood, and its mean (n,) and factor (r, n) as mixes of a pool."""
 
-    gram = H P Hᵀ and right = H P z, for data z of precision P. Counting the responses by `shares`,
-    the prior has their mean μ and a multiple of their covariance.
-    A free gain gives μ zero mean and the variance
-    `loudness`, the recording's energy over a neighbour's. `evidence` (log marginal likelihood,
-    less a constant), `weights` (posterior means) and `dimensions` have one row for each prior.
+    evidence: float
+    mean: Floats
+    factor: Floats
+
+
+class Neighbours:
+    """The weighted mean and covariance of the responses nearest to `rough`.
+
+    Marginal likelihood chooses how many count, from `products`, which gives H W Hᵀ and H W z for
+    responses H and data z of precision W. It answers as a `Site` with no coordinates would.
     """
 
-    def __init__(self, gram: Floats, right: Floats, loudness: float, shares: Floats) -> None:
-        n = self.count = len(shares)
-        self._shares, self._loudness = shares / shares.sum(), loudness
-        gram, right, roots = gram[:n, :n], right[:n], np.sqrt(self._shares)
-        column = gram @ self._shares
-        whole = column @ self._shares
-        centred = (gram - column - column[:, None] + whole) * roots * roots[:, None]
-        powers, vectors = np.linalg.eigh(centred)
-        kept = powers > 1e-14 * whole
-        self._powers, scaled = powers[kept], vectors[:, kept].T * roots
-        self._directions = scaled - np.outer(scaled.sum(axis=1), self._shares)
-        data, mean = self._directions @ right, self._directions @ column
-        ratios = _SPREADS * loudness * self._powers
-        shrink = _SPREADS * loudness / (1 + ratios)
-        # Products of μ and z, once the directions are integrated out.
-        mean_mean = np.maximum(whole - shrink @ mean**2, 0)
-        mean_data = right @ self._shares - shrink @ (mean * data)
-        common = shrink @ data**2 - np.log1p(ratios).sum(axis=1)
-        gains = mean_data / (mean_mean + 1 / loudness)
-        fixed = common + 2 * mean_data - mean_mean
-        free = common + gains * mean_data - np.log1p(loudness * mean_mean) - SURPRISE / 2
-        # No prior may expect a response many times stronger than its neighbours.
-        excess = _SPREADS[:, 0] * self._powers.sum() > 30 * (whole + self._powers.sum())
-        self.evidence = np.where(excess, -np.inf, [fixed, free]).ravel() / 2
-        self.weights = np.vstack(
-            [
-                g * self._shares + shrink * (data - g * mean) @ self._directions
-                for g in (1.0, gains[:, None])
-            ]
-        )
-        self.dimensions = np.add.outer([0, 1], shrink @ self._powers).ravel()
+    centre = reach = np.zeros(0)
+    step = 0.0
 
-    def likeliest(self) -> tuple[Floats, Floats]:
-        """The mean (n,) and covariance factor (r, n) of the prior with the most evidence."""
-        is_free, index = divmod(int(np.argmax(self.evidence)), len(_SPREADS))
-        spread, average = _SPREADS[index] * self._loudness, self._shares
-        factor = np.sqrt(spread) * self._directions[spread * self._powers > 0.02]
-        if is_free:
-            return 0 * average, np.vstack([np.sqrt(self._loudness) * average, factor])
-        return average, factor
+    def __init__(self, model: Model, view: View, rough: Floats, products: Products) -> None:
+        anchors, training, inference = model.anchors, model.training, view.inference
+        # In heavy noise, the responses nearest to `rough` would be those that resemble the noise.
+        best = unit(training.rows(anchors.nearest_rows(rough, 1))[0])
+        signal = max(inference.equations.energy / inference.noise - inference.source.n_rows, 10)
+        rough = unit(rough) + np.sign(best @ rough) * best * _NOISY / signal
+        for sizes in _COUNTS:
+            self._pool = training.rows(anchors.nearest_rows(rough, max(sizes)))
+            self.outline = np.mean(view.tiles.forward(self._pool[:_NEAREST]) ** 2, axis=0)
+            self._misses = _misses(self._pool)
+            loudness = view.loudness(self.outline)
+            louder = self._pool * loudness**0.5
+            gram, right = products(
+                louder, loudness * np.mean(view.tiles.forward(self._misses) ** 2, axis=0)
+            )
+            counts = np.unique(np.minimum(sizes, len(gram)))
+            choices = [_likeliest(gram[:n, :n], right[:n]) for n in counts]
+            if len(gram) < max(sizes) or choices[-1].evidence < choices[-2].evidence + SURPRISE:
+                break
+        chosen = max(choices, key=lambda choice: choice.evidence)
+        self._mean = chosen.mean @ self._pool[: len(chosen.mean)]
+        self.factor = chosen.factor @ louder[: len(chosen.mean)]
+
+    def at(self, u: Floats) -> Floats:
+        return self._mean[None]
+
+    def errors(self, u: Floats) -> Floats:
+        return self._misses
 
 
-def fit(responses: Floats, equations: NormalEquations, noise: float, loudness: float) -> Candidate:
-    """The posterior mean with no diffuse part, averaged over all those priors."""
-    gram = equations.source.gram(responses)
-    terms = gram / noise, responses @ equations.b / noise, loudness
-    options = [
-        Neighbourhood(*terms, np.ones(n)) for n in sorted({min(n, len(gram)) for n in _COUNTS})
-    ]
-    shares = softmax(np.concatenate([option.evidence for option in options]))
-    each = np.zeros((len(shares), len(gram)))
-    for rows, option in zip(np.split(each, len(options)), options, strict=True):
-        rows[:, : option.count] = option.weights
-    weights = shares @ each
-    disagreement = shares @ np.vecdot((each - weights) @ gram, each - weights) / noise
-    # Choosing the neighbours by the recording is one more parameter.
-    dimension = (
-        1 + disagreement + shares @ np.concatenate([option.dimensions for option in options])
-    )
-    return Candidate(weights @ responses, dimension, shortfall(gram, noise, loudness))
+def _misses(pool: Floats) -> Floats:
+    """What all the others cannot explain of each of the nearest few."""
+    gram = pool @ pool.T
+    gram += 1e-13 * np.trace(gram) * np.eye(len(gram))
+    inverse = np.linalg.solve(gram, np.eye(len(gram), min(_NEAREST, len(gram))))
+    return (inverse / inverse.diagonal()).T @ pool
 
 
-def shortfall(gram: Floats, noise: float, loudness: float) -> float:
-    """What the other responses cannot explain of each of the nearest few, 1 / (G⁻¹)ᵢᵢ, in y."""
-    ridged = gram + np.eye(len(gram)) * (1e-3 * noise / loudness + 1e-14 * np.trace(gram))
-    left_out = 1 / np.linalg.solve(ridged, np.eye(len(gram), 4)).diagonal()
-    return loudness * float(np.median(left_out))
+def _likeliest(gram: Floats, right: Floats) -> _Choice:
+    """Over the spreads, for responses that count less with their rank, and a mean μ of any gain."""
+    shares = 1 / (1 + (_TAPER * np.arange(len(gram)) / len(gram)) ** 2)
+    shares /= shares.sum()
+    deviations = (np.eye(len(gram)) - shares) * np.sqrt(shares)[:, None]
+    powers, vectors = np.linalg.eigh(deviations @ gram @ deviations.T)
+    powers, directions = np.maximum(powers, 0), vectors.T @ deviations
+    data, mean = directions @ right, directions @ (gram @ shares)
+    shrink = _SPREADS / (1 + _SPREADS * powers)
+    # Products of μ and the data, once the directions are integrated out.
+    mean_mean = np.maximum(shares @ gram @ shares - shrink @ mean**2, 0) + 1
+    mean_data = right @ shares - shrink @ (mean * data)
+    evidence = shrink @ data**2 - np.log1p(_SPREADS * powers).sum(axis=1)
+    evidence = (evidence + mean_data**2 / mean_mean - np.log(mean_mean)) / 2
+    spread = _SPREADS[evidence.argmax()]
+    return _Choice(evidence.max(), shares, np.sqrt(spread) * directions[spread * powers > 0.02])

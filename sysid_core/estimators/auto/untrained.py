@@ -7,10 +7,10 @@ from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.posterior import Inference, Prior
 from sysid_core.estimators.variances import Shape, hats
 from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.frames import smoothed
 from sysid_core.linalg.solvers import LIGHT_RIDGE, ridge_steps
 from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.model import Model
-from sysid_core.recording.frames import smoothed
 
 # The knots in frequency, as shares of half the rate: octaves, and more where converters roll off.
 _PITCHES = np.array([0, 0.008, 0.016, 0.03, 0.06, 0.12, 0.25, 0.45, 0.65, 0.8, 0.9, 1])

@@ -1,0 +1,67 @@
+"""Gaussian processes over position, one for each column of a table of training values."""
+
+import numpy as np
+
+from sysid_core.arrays import Floats, Ints
+
+# What a column may hold that no neighbour predicts, over what is smooth. The steps are finer
+# where measured sets lie.
+NUGGETS = 10.0 ** np.array([-12, -10, -8, -7, -6, -5, -4, -3, -2.5, -2, -1.5, -1, -0.5, 0, 1, 3])
+
+
+def distances_between(points: Floats, others: Floats) -> Floats:
+    """(m, 3) and (n, 3) to (m, n)."""
+    return np.sqrt(sum((points[:, [axis]] - others[:, axis]) ** 2 for axis in range(3)))
+
+
+def wave_kernel(distances: Floats, wavenumber: float, width: float) -> Floats:
+    """sinc(k d) exp(−(w d)² / 2): how waves from all directions correlate d metres apart, if their
+    wavenumbers lie around k with the deviation w (rad/m)."""
+    phases = np.maximum(wavenumber * distances, 1e-30)
+    return np.sin(phases) / phases * np.exp(-0.5 * (width * distances) ** 2)
+
+
+class Basis:
+    """The eigenvectors of a kernel at n training positions, in which its processes are white."""
+
+    def __init__(self, distances: Floats, wavenumber: float, width: float) -> None:
+        self.wave = wavenumber, width
+        powers, self.vectors = np.linalg.eigh(wave_kernel(distances, *self.wave))
+        self.powers = np.maximum(powers, 0)
+        self.variances = self.powers + NUGGETS[:, None]
+
+    def costs(self, values: Floats) -> Floats:
+        """−2 log likelihood of values (n, c) at their best scale, for each nugget: (nuggets, c)."""
+        scales = (1 / self.variances) @ (self.vectors.T @ values) ** 2
+        costs = len(values) * np.log(scales + 1e-300) + np.log(self.variances).sum(axis=1)[:, None]
+        return np.where(scales > 0, costs, 0)  # a column of zeros favours no choice
+
+
+class Processes:
+    """Columns of zero mean and covariance s (kernel + nugget · δ), each with its own nugget.
+
+    Points are given by their distances (m, n) from the training positions. Results have one column
+    for each process.
+    """
+
+    def __init__(self, basis: Basis, values: Floats, nuggets: Ints) -> None:
+        """`nuggets` (c,) index NUGGETS."""
+        self._wave, self._nuggets = basis.wave, nuggets
+        solved = basis.vectors.T @ values / basis.variances[nuggets].T
+        self._precisions = basis.vectors**2 @ (1 / basis.variances.T)
+        self._weights = basis.vectors @ solved
+        kept = basis.powers > NUGGETS[0] / 10
+        self._vectors, self._gains = basis.vectors[:, kept], 1 / basis.variances[:, kept]
+
+    def means(self, distances: Floats) -> Floats:
+        return wave_kernel(distances, *self._wave) @ self._weights
+
+    def misses(self, rows: Ints) -> Floats:
+        """These training values, each less what the others predict of it."""
+        return self._weights[rows] / self._precisions[rows][:, self._nuggets]
+
+    def errors(self, distances: Floats, rows: Ints) -> Floats:
+        """Those misses, rescaled from their own variance to that at one point."""
+        explained = (wave_kernel(distances, *self._wave) @ self._vectors) ** 2 @ self._gains.T
+        variances = np.maximum(1 - explained, 0) + NUGGETS
+        return self._weights[rows] * np.sqrt(variances / self._precisions[rows])[:, self._nuggets]
