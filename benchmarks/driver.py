@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 CHROMIUM = (
     os.environ.get("SYSID_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
@@ -26,6 +26,8 @@ _CAPTIONS = f"""() => {_MODELS}
 
 # Panel's spinner outlasts the drawing by a moment, and takes any click.
 _IS_DRAWN = 'Bokeh.documents[0].is_idle && !document.getElementById("loader")?.checkVisibility()'
+
+_BOX = ".set-{} input[type=text]"
 
 _PLOT = f"""{_MODELS}
     .find(model => model.data?.caption?.title === card).data.body"""
@@ -145,7 +147,7 @@ class Visitor:
 
     def press(self, selector: str, key: str) -> dict[str, dict[str, float]]:
         """Press a key in a control; return each card's seconds to its first and last result."""
-        self.page.locator(f"{selector} input").focus()
+        self.page.locator(selector).focus()
         self.page.evaluate(_STOPWATCH)
         self.page.keyboard.press(key)
         return self.page.evaluate(
@@ -154,13 +156,16 @@ class Visitor:
         )
 
     def slide(self, name: str, key: str = "ArrowRight") -> dict[str, dict[str, float]]:
-        return self.press(f".drag-{name}", key)
+        return self.press(f".drag-{name} input", key)
+
+    def box(self, name: str) -> Locator:
+        return self.page.locator(_BOX.format(name))
 
     def type(self, name: str, text: object) -> dict[str, dict[str, float]]:
-        box = self.page.locator(f".set-{name} input")
+        box = self.box(name)
         box.select_text()
         box.press_sequentially(str(text))
-        return self.press(f".set-{name}", "Enter")
+        return self.press(_BOX.format(name), "Enter")
 
     def plotted(self, card: str, layer: str, column: str = "y") -> list[float]:
         """The numbers that the browser holds for one series of one card."""

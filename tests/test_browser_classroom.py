@@ -79,7 +79,7 @@ def test_sliders_work_in_jupyterlab(browser, tmp_path):
         visitor.wait_until(lambda: visitor.plotted(MSE, "Current SNR", "x") == [40])
         page.locator(".drag-k input").press("Home")
         visitor.wait_until(lambda: visitor.plotted(MSE, "Local PCA")[-1] > -20)
-        page.locator(".set-snr input").click()
+        visitor.box("snr").click()
         page.keyboard.press("Control+a")
         page.keyboard.type("23")
         page.keyboard.press("Enter")

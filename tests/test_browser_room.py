@@ -74,10 +74,34 @@ def test_a_burst_of_moves_ends_on_the_last_and_leaves_another_visitor_alone(visi
 def test_a_refused_value_is_explained_and_the_plots_stay(visit):
     visitor = visit()
     before = visitor.captions()
-    visitor.page.locator(".set-t60 input").fill("300")
+    visitor.box("t60").fill("300")
     visitor.page.keyboard.press("Enter")
-    visitor.page.get_by_text("for 300 milliseconds, give 0.3").wait_for()
+    why = visitor.page.get_by_text("for 300 milliseconds, give 0.3")
+    assert 0 < why.bounding_box()["y"] - visitor.box("t60").bounding_box()["y"] < 60
     assert visitor.captions() == before
+    visitor.type("t60", 0.3)
+    why.wait_for(state="detached")
+
+
+def test_choices_apply_or_are_taken_back_and_a_material_disables_t60(visit):
+    visitor = visit("?trials=1&taps=256&samples=500&methods=ls")
+    page = visitor.page
+    page.get_by_text("More settings").click()
+    page.get_by_role("checkbox", name="Global PCA", exact=True).check()
+    page.get_by_role("checkbox", name="High-pass").uncheck()
+    page.wait_for_url("**methods=ls,global-pca&*high_pass=False")
+    walls = page.get_by_role("combobox", name="Walls")
+    walls.select_option("Brickwork")
+    page.locator(".set-material").get_by_text("need the pyroomacoustics simulator").wait_for()
+    assert walls.input_value() == "sabine"
+    assert visitor.box("t60").is_enabled()
+    page.get_by_role("combobox", name="Simulator").select_option("pyroomacoustics")
+    walls.select_option("Brickwork")
+    visitor.wait_until(visitor.box("t60").is_disabled)
+    assert page.get_by_role("slider", name="T60").is_disabled()
+    page.get_by_role("combobox", name="Simulator").select_option("built-in")
+    visitor.wait_until(visitor.box("t60").is_enabled)
+    assert walls.input_value() == "sabine"
 
 
 def test_clicking_the_map_and_dragging_on_the_floor_move_the_source(visit):
@@ -125,6 +149,6 @@ def test_a_long_drag_ends_on_its_last_value_and_a_slider_shows_what_gave_way(vis
     page.mouse.move(box["x"] + box["width"] + 5, box["y"] + box["height"] / 2, steps=40)
     page.mouse.up()
     page.get_by_text("At 40 dB SNR").first.wait_for()
-    assert page.locator(".set-snr input").input_value() == "40"
+    assert visitor.box("snr").input_value() == "40"
     visitor.slide("t60", "Home")  # Sabine allows this room no less than 0.103 s
     assert page.get_by_role("slider", name="T60").input_value() == "0.11"

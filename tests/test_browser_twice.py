@@ -18,10 +18,6 @@ def at_step(visitor, number):
     visitor.wait()
 
 
-def box(visitor, name):
-    return visitor.page.locator(f".set-{name} input")
-
-
 def test_clicks_work_and_export_gives_one_file_after_a_page_change(visit):
     visitor = visit("?trials=2")
     page, downloads = visitor.page, []
@@ -46,6 +42,16 @@ def test_clicks_work_and_export_gives_one_file_after_a_page_change(visit):
     assert downloads == ["mse-against-snr.csv", "reproduce.py"]
 
 
+def test_a_click_picks_the_dimension_after_a_page_change(visit):
+    card, visitor = "Error against dimension", visit("?page=dimension")
+    visitor.page.get_by_role("tab", name="Lessons").click()
+    at_step(visitor, "1.1")
+    visitor.open("Optimal dimension", card)
+    visitor.page.wait_for_timeout(500)  # the plots settle into their places
+    visitor.page.mouse.click(*visitor.pixel(card, 100, visitor.plotted(card, "Total")[99]))
+    visitor.wait_until(lambda: abs(int(visitor.box("d").input_value()) - 100) < 10)
+
+
 def test_reload_back_and_forward_keep_page_step_settings_and_theme(visit):
     visitor = visit("?page=lessons&step=4.1")
     page, entries = visitor.page, visitor.page.evaluate("history.length")
@@ -59,10 +65,10 @@ def test_reload_back_and_forward_keep_page_step_settings_and_theme(visit):
     at_step(visitor, "3.3")
     page.go_back()
     at_step(visitor, "4.1")
-    assert box(visitor, "theta").input_value() == "32"
+    assert visitor.box("theta").input_value() == "32"
     page.reload()
     at_step(visitor, "4.1")
-    assert (box(visitor, "theta").input_value(), address(visitor)["theme"]) == ("32", "dark")
+    assert (visitor.box("theta").input_value(), address(visitor)["theme"]) == ("32", "dark")
     page.go_forward()
     at_step(visitor, "3.3")
     visitor.open("Local PCA", "Room")
@@ -109,7 +115,7 @@ def test_a_lost_server_is_shown_and_the_state_returns_behind_a_prefix(browser):
     with driver.serve(*command, port=urlsplit(url).port):
         notice.wait_for(state="hidden")
         at_step(visitor, "4.1")
-        assert box(visitor, "theta").input_value() == "45"
+        assert visitor.box("theta").input_value() == "45"
         visitor.slide("theta")
         visitor.wait_until(lambda: float(address(visitor)["theta"]) == pytest.approx(46))
         visitor.page.close()

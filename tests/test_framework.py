@@ -1,19 +1,27 @@
 """The dashboard's settings as parameters, and the shape of its code."""
 
 import ast
+import asyncio
 import graphlib
 import re
+import subprocess
+import sys
+import threading
 from pathlib import Path
 
 import panel as pn
 import pytest
 import sysid_dashboard
 from bokeh.document import Document
+from panel.io.state import set_curdoc
+from sysid_dashboard.figures import Chart, Layer
 from sysid_dashboard.pages.room_settings import RoomSettings
+from sysid_dashboard.plotting import elements
 from sysid_dashboard.runtime import links
 from sysid_dashboard.runtime.panel_internals import is_displayed
+from sysid_dashboard.widgets import card
 from sysid_dashboard.widgets.address import Address
-from sysid_dashboard.widgets.sliders import Sliders
+from sysid_dashboard.widgets.controls import Controls
 
 ROOT = Path(sysid_dashboard.__file__).parent
 MODULES = {
@@ -38,7 +46,7 @@ def test_no_imports_form_a_cycle_even_inside_functions():
 
 def test_one_module_holds_every_private_member_of_panel():
     kinds = (pn.custom.JSComponent, pn.widgets.FileDropper, pn.viewable.Viewer, pn.state)
-    names = {"_models", "_tornado", *(name for kind in kinds for name in dir(kind))}
+    names = {"_models", "_tornado", "_get_default", *(name for kind in kinds for name in dir(kind))}
     private = {name for name in names if re.fullmatch(r"_[a-z]\w*[a-z]", name)}  # not IPython's
     users = {
         module: found
@@ -58,6 +66,52 @@ def test_a_component_writes_to_its_models_and_spares_those_of_a_closed_page():
     assert model.data.place["query"] == "k=3"
     document.models.destroy()
     address.show({"k": "4"})
+
+
+def test_remembered_defaults_are_bokehs_own_and_yield_to_a_theme():
+    code = """
+from bokeh.models import Line, Plot
+from sysid_dashboard.runtime.panel_internals import remember_defaults
+
+before = Line().properties_with_values()
+remember_defaults()
+first, themed, second = Line(), Line(), Line()
+themed.apply_theme({"line_width": 7})
+first.tags.append("mine")
+assert [one.line_width for one in (themed, first, themed, second)] == [7, 1, 7, 1]
+assert second.properties_with_values() == before
+assert Plot().x_range is not Plot().x_range
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)  # it changes Bokeh for good
+
+
+def test_a_card_waits_for_holoviews_off_the_event_loop_and_shows_the_last_chart(monkeypatch):
+    monkeypatch.setattr(card, "is_connected", lambda: True)
+    document, shown = Document(), card.Card("Map")
+    busy, done = threading.Event(), threading.Event()
+
+    def export():
+        with elements.loaded("bokeh"):
+            busy.set()
+            done.wait(20)
+
+    async def visitor():
+        threading.Thread(target=export).start()
+        busy.wait()
+        with set_curdoc(document):
+            for reading in ("old", "new"):
+                shown.show(Chart("x", "y", [Layer("line", "", [0], [0])], reading, live=False))
+            await asyncio.sleep(0.1)
+            assert (shown.body, document.session_callbacks) == (None, [])
+            done.set()
+            while len(document.session_callbacks) < 2:
+                await asyncio.sleep(0.01)
+
+    asyncio.run(asyncio.wait_for(visitor(), 60))
+    for later in document.session_callbacks:
+        later.callback()
+    assert shown.caption["reading"] == "new"
+    assert shown.body.object is shown.chart.element
 
 
 def test_assigning_a_setting_redraws_and_panel_binds_to_it():
@@ -107,10 +161,10 @@ def test_the_azimuth_gives_way_to_the_second_experiment_and_springs_back():
 
 
 def test_a_material_disables_t60():
-    sliders = Sliders(settings := RoomSettings(), ["t60"])
-    assert sliders.shown["unused"] == []
+    controls = Controls(settings := RoomSettings(), ["t60"])
+    assert controls.shown["unused"] == []
     settings.enter(simulator="pyroomacoustics", material="brickwork")
-    assert sliders.shown["unused"] == ["t60"]
+    assert controls.shown["unused"] == ["t60"]
 
 
 def test_a_link_of_the_first_release_opens_whole():

@@ -30,8 +30,8 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
     gc.set_threshold(50_000, 20, 20)
     import panel as pn
 
-    from sysid_core.parallel import in_background
-    from sysid_dashboard.runtime.panel_internals import allow_origins
+    from sysid_core.parallel import in_background, serial_blas
+    from sysid_dashboard.runtime.panel_internals import allow_origins, remember_defaults
     from sysid_dashboard.runtime.visitors import pool_memory
     from sysid_dashboard.shell import app, warm_up
 
@@ -63,7 +63,9 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
     gc.freeze()  # the libraries' objects need never be looked at again
     sys.setswitchinterval(0.001)  # the event loop gets the GIL back sooner
     pool_memory()
-    threading.Thread(target=in_background, args=[warm_up], daemon=True).start()
-    server.start()
-    with contextlib.suppress(KeyboardInterrupt):
+    remember_defaults()
+    # The core takes this limit for each piece of work, which is free while it is held already.
+    with serial_blas, contextlib.suppress(KeyboardInterrupt):
+        threading.Thread(target=in_background, args=[warm_up], daemon=True).start()
+        server.start()
         server.io_loop.start()

@@ -1,6 +1,7 @@
 """The frame around the pages, one for each visitor."""
 
 import asyncio
+import itertools
 from typing import Any
 
 import panel as pn
@@ -8,7 +9,6 @@ import panel_material_ui as pmui
 import param
 
 from sysid_core.arrays import one_of
-from sysid_core.parallel import last
 from sysid_dashboard.pages.changes import ChangesPage
 from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.lessons import LessonsPage
@@ -35,7 +35,7 @@ _BLUE = "#0072B2"
 _THEME = {
     mode: {
         "palette": {"primary": {"main": colour}},
-        "typography": {"fontFamily": "system-ui, Roboto, sans-serif"},
+        "typography": {"fontFamily": "system-ui, sans-serif"},
     }
     for mode, colour in {"light": _BLUE, "dark": "#56B4E9"}.items()
 }
@@ -156,9 +156,9 @@ class App(pn.viewable.Viewer):
 
 def warm_up() -> None:
     """Compute the first screen before anybody asks for it."""
-    for source in RoomPage.sources.values():
-        if wanted := source.request(RoomPage.settings_type()):
-            last(wanted.results())
+    requests = (source.request(RoomPage.settings_type()) for source in RoomPage.sources.values())
+    for _ in itertools.zip_longest(*(one.results() for one in requests if one)):
+        pass  # in turn, so that every card has a first result early
 
 
 def app(page: str = "room", **settings: Any) -> App:

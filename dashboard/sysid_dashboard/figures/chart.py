@@ -33,8 +33,6 @@ class Chart(Drawing):
     @functools.cached_property
     def element(self) -> Any:
         """What a card shows of a chart that is not `live`, under its own title and legend."""
-        if self.live:
-            return None
         from sysid_dashboard.plotting import elements
 
         elements.default_to_bokeh()

@@ -27,7 +27,11 @@ _PROSE: dict[str, Any] = {
     "sizing_mode": "stretch_width",
     "styles": {"font-size": "17px"},
     "margin": (0, 12),
-    "stylesheets": [".header-anchor { display: none; }"],
+    "stylesheets": [
+        ".header-anchor { display: none; }",
+        # Firefox sets these scripts at full size, and ignores a relative size.
+        ":is(msup, msub, msubsup, munder, munderover) > :not(:first-child) { font-size: 15px; }",
+    ],
 }
 
 

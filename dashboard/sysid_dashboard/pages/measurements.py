@@ -247,9 +247,9 @@ class MeasurementsPage(Page):
         for view, card in self.board.cards.items():
             source = view.needs[0]
             if isinstance(result := self._result(source), Refusal):
-                card.frame.visible = source == "left out" and bool(result.message)
+                card.visible = source == "left out" and bool(result.message)
             else:
-                card.frame.visible = self.board.feeds[source].wanted != _NOTHING
+                card.visible = self.board.feeds[source].wanted != _NOTHING
 
     def _verdict(self, found: Identified | Refusal | None) -> list[Remark]:
         if self.settings.lack or found is None:

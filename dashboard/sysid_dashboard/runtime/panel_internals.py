@@ -1,20 +1,26 @@
 """Every use of a private member of Panel or Bokeh, so that an upgrade breaks one tested module."""
 
+import base64
+import inspect
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import panel as pn
+from bokeh.core.property.descriptors import PropertyDescriptor
 
 
 class Component(pn.custom.JSComponent):
-    """A piece of JavaScript that exchanges messages with Python."""
+    """A piece of JavaScript that exchanges messages with Python.
 
-    script: ClassVar[Path]  # its .js file
-    style: ClassVar[Path | None] = None  # by default, the .css file of the same name
+    Its .js and .css files are named after its module. Each follows the `common` one beside it.
+    """
 
     def __init_subclass__(cls, **options: Any) -> None:
-        cls._esm = cls.script
-        cls._stylesheets = [(cls.style or cls.script.with_suffix(".css")).read_text("utf-8")]
+        def text(suffix: str) -> str:
+            own = Path(inspect.getfile(cls)).with_suffix(suffix)
+            return "".join(one.read_text("utf-8") for one in (own.with_stem("common"), own))
+
+        cls._esm, cls._stylesheets = text(".js"), [text(".css")]
         super().__init_subclass__(**options)
 
     def receive(self, message: Any) -> None:
@@ -23,12 +29,15 @@ class Component(pn.custom.JSComponent):
     def _handle_msg(self, data: Any) -> None:
         self.receive(data)
 
-    def send(self, message: Any) -> None:
-        self._send_msg(message)
+    def download(self, name: str, content: bytes) -> None:
+        """Answer a request of the browser's `downloader`."""
+        self._send_msg({"name": name, "content": base64.b64encode(content).decode()})
 
     def write(self, name: str, entries: dict[str, Any]) -> None:
         """Update a Dict parameter straight on the models: Panel's way walks every child."""
         value = getattr(self, name)
+        if entries.items() <= value.items():
+            return
         value.update(entries)  # in place, for any model that is made later
         for model, _ in self._models.values():
             if model.document:  # a closed page's models are emptied
@@ -42,6 +51,26 @@ def is_displayed(view: Any) -> bool:
 def allow_origins(server: Any, origins: set[str]) -> None:
     """Bokeh matches IPv6 origins, but its option refuses them."""
     server._tornado.websocket_origins.update(origins)
+
+
+def remember_defaults() -> None:
+    """Bokeh works a property's default out anew at each reading, for much of the cost of a visit.
+
+    This lasts as long as the process, so only `sysid-dashboard` calls it.
+    """
+    work_out = PropertyDescriptor._get_default
+    known: dict[tuple[type, str], Any] = {}
+
+    def default(self: Any, model: Any) -> Any:
+        if self.name in (model.themed_values() or ()):
+            return work_out(self, model)
+        if (key := (type(model), self.name)) not in known:
+            if self.has_unstable_default(model):  # a list or a model, of which each has its own
+                return work_out(self, model)
+            known[key] = work_out(self, model)
+        return known[key]
+
+    PropertyDescriptor._get_default = default
 
 
 def keep_query_at_root() -> None:

@@ -1,5 +1,7 @@
 """Where this code is running, and whether the visitor's browser is listening yet."""
 
+from collections.abc import Callable
+
 import panel as pn
 
 
@@ -13,14 +15,16 @@ def is_connected() -> bool:
     return in_server() and pn.state.curdoc.session_context.session is not None
 
 
-def is_loading() -> bool:
-    """Whether the browser may have fetched the page but has not yet drawn it.
+def when_heard(change: Callable[[], None]) -> None:
+    """Make a change now, unless the browser may have fetched the page but has not yet drawn it.
 
     Panel drops changes made in that gap. Earlier ones arrive with the page, and later ones follow.
     """
-    if not is_connected():
-        return False
-    return bool(pn.state.curdoc.session_context.session.connection_count and not pn.state.loaded)
+    fetched = is_connected() and pn.state.curdoc.session_context.session.connection_count
+    if fetched and not pn.state.loaded:
+        pn.state.onload(lambda: pn.state.execute(change, schedule=True))
+    else:
+        change()
 
 
 def link_arguments() -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A page's settings: parameters that are always possible together."""
 
 import contextlib
+import functools
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -44,6 +45,7 @@ class Settings(param.Parameterized):
             super().__setattr__(name, value)
 
     @classmethod
+    @functools.cache
     def declared(cls) -> dict[str, Any]:
         """The parameters that a subclass adds, hidden ones too."""
         every = cls.param.objects(instance=False)

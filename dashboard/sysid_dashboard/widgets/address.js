@@ -1,20 +1,25 @@
 const RETRY = 1500; // milliseconds between looks for a lost server
+const REST = 150; // milliseconds; rewriting the address would delay the plots, and browsers ration it
 const PHONE = 600; // pixels; on a narrower screen, the open drawer covers the plots
 let trip = 0; // counts Back and Forward
 let started = false;
 
 export function render({ model, el, view }) {
-  const notice = el.appendChild(document.createElement("div"));
-  Object.assign(notice, { className: "lost", role: "alert", hidden: true });
+  const notice = add(el, "div", { className: "lost", role: "alert", hidden: true });
   notice.textContent = "The connection is lost, so these results are out of date. The page returns to them when the server answers.";
 
-  function write(mayPush) {
-    if (model.place.trip !== trip) return; // from before the visitor pressed Back
-    const [now, next] = [location.search, model.place.query].map((query) => new URLSearchParams(query));
-    const moved = ["page", "step"].some((key) => now.get(key) !== next.get(key));
-    history[mayPush && moved ? "pushState" : "replaceState"](null, "", `?${model.place.query}`);
-  }
   let answered = trip;
+  let pending;
+  function write(mayPush) {
+    const { query, trip: answers } = model.place;
+    if (answers !== trip) return; // from before the visitor pressed Back
+    const [now, next] = [location.search, query].map((one) => new URLSearchParams(one));
+    const moved = ["page", "step"].some((key) => now.get(key) !== next.get(key));
+    const later = () => answers === trip && history.replaceState(null, "", `?${query}`);
+    clearTimeout(pending);
+    if (moved) history[mayPush ? "pushState" : "replaceState"](null, "", `?${query}`);
+    else pending = setTimeout(later, REST);
+  }
   model.on("place", () => {
     write(answered === trip);
     answered = model.place.trip;

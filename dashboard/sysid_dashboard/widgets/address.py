@@ -1,7 +1,6 @@
 """The browser's address, which holds a visitor's whole state, and the notice of a lost server."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
@@ -16,8 +15,6 @@ class Address(Component):
     Panel's `location.sync` would add an entry to the history for each move of a slider.
     """
 
-    script = Path(__file__).with_suffix(".js")
-
     place = param.Dict(default={}, doc="The `query`, and the number of the last `trip` answered.")
 
     def __init__(self, on_travel: Callable[[dict[str, str]], None]) -> None:
@@ -25,9 +22,7 @@ class Address(Component):
         self._on_travel, self._trip = on_travel, 0
 
     def show(self, query: dict[str, str]) -> None:
-        place = {"query": urlencode(query, safe=","), "trip": self._trip}
-        if place != self.place:
-            self.write("place", place)
+        self.write("place", {"query": urlencode(query, safe=","), "trip": self._trip})
 
     def receive(self, message: Any) -> None:
         self._trip = message["trip"]

@@ -12,9 +12,9 @@ from bokeh.core.property.validation import validate
 from sysid_dashboard.figures.chart import Chart
 from sysid_dashboard.runtime.feeds import Feed, Source
 from sysid_dashboard.runtime.panel_internals import is_displayed
-from sysid_dashboard.runtime.session import in_server, is_connected, is_loading
+from sysid_dashboard.runtime.session import in_server, is_connected, when_heard
 from sysid_dashboard.runtime.settings import Settings
-from sysid_dashboard.widgets.card import Card, share_of_screen
+from sysid_dashboard.widgets.card import Card
 
 GRID = {
     "display": "grid",
@@ -51,13 +51,14 @@ class Board(pn.viewable.Viewer):
     ) -> None:
         super().__init__()
         self.settings = settings
-        self.cards = {view: self._card(view) for view in views}
-        if len(self.cards) <= 2:
-            self._share_height(1)
-        # Plots are most of a page's cost, so those below the first screen wait to be scrolled to.
-        for view, card in list(self.cards.items())[_FIRST_SCREEN:]:
-            card.frame.in_sight = False
-            card.frame.param.watch(lambda event, view=view: self._draw([view]), "in_sight")
+        self.cards: dict[View, Card] = {}
+        for view in views:
+            # Plots are most of a page's cost, so those below the first screen wait to be seen.
+            on_point = functools.partial(self._point, view.point) if view.point else None
+            card = Card(view.title, on_point, in_sight=len(self.cards) < _FIRST_SCREEN)
+            card.param.watch(lambda event, view=view: self._draw([view]), "in_sight")
+            self.cards[view] = card
+        self._share_height(1 if len(self.cards) <= 2 else 2)
         used = {name for view in self.cards for name in view.needs + view.extras}
         self.feeds = {
             name: Feed(one, self._arrived) for name, one in sources.items() if name in used
@@ -101,8 +102,9 @@ class Board(pn.viewable.Viewer):
         self._share_height(len(self.cards))
 
     def _share_height(self, rows: int) -> None:
+        height = f"clamp(300px, calc((100vh - 104px) / {rows}), 640px)"
         for card in self.cards.values():
-            card.frame.styles = card.frame.styles | {"height": share_of_screen(rows)}
+            card.styles = {"height": height, "min-width": "0"}
 
     @property
     def pinned(self) -> bool:
@@ -114,9 +116,6 @@ class Board(pn.viewable.Viewer):
         for card in self.cards.values():
             card.pinned = card.chart if keep and card.has_curves else None
         self._draw(self.cards)
-
-    def _card(self, view: View) -> Card:
-        return Card(view.title, functools.partial(self._point, view.point) if view.point else None)
 
     def _point(self, point: Callable[..., dict[str, Any]], x: float, y: float) -> None:
         self.settings.attempt(self.settings.drag, **point(self.settings, x, y))
@@ -143,18 +142,16 @@ class Board(pn.viewable.Viewer):
         feeds = self.feeds.values()
         is_whole = self._awaits_first_results and all(feed.progress for feed in feeds)
         self._awaits_first_results &= not is_whole
+        flush = functools.partial(when_heard, self._flush)
         if not is_connected():
-            self._flush()
+            flush()
         elif is_whole or all(feed.finished for feed in feeds):
-            pn.state.curdoc.add_next_tick_callback(self._flush)
+            pn.state.curdoc.add_next_tick_callback(flush)
         elif not pending:
             # The busier the server, the longer a redraw waits for more results to share its cost.
-            pn.state.curdoc.add_timeout_callback(self._flush, min(20 + 6 * Feed.active, 700))
+            pn.state.curdoc.add_timeout_callback(flush, min(20 + 6 * Feed.active, 700))
 
     def _flush(self) -> None:
-        if is_loading():
-            pn.state.onload(lambda: pn.state.execute(self._flush, schedule=True))
-            return
         outdated, self._outdated = self._outdated or set(), None
         if not self._watchers:  # stopped meanwhile
             return
@@ -171,12 +168,11 @@ class Board(pn.viewable.Viewer):
         pn.io.push_notebook(self._layout)
 
     def _draw_one(self, view: View) -> None:
-        results = [self.feeds[name].result for name in view.needs + view.extras]
-        needed = results[: len(view.needs)]
-        if any(result is None for result in needed):
-            stopped = any(self.feeds[n].problem or not self.feeds[n].wanted for n in view.needs)
+        feeds = [self.feeds[name] for name in view.needs + view.extras]
+        needed = feeds[: len(view.needs)]
+        if any(feed.result is None for feed in needed):
+            stopped = any(feed.problem or not feed.wanted for feed in needed)
             self.cards[view].wait("no result for these settings" if stopped else "updating…")
         else:
-            feeds = [self.feeds[name] for name in view.needs + view.extras]
-            progress = min((feed.progress for feed in feeds), default=1)
-            self.cards[view].show(view.chart(self.settings, *results), progress)
+            chart = view.chart(self.settings, *(feed.result for feed in feeds))
+            self.cards[view].show(chart, min((feed.progress for feed in feeds), default=1))

@@ -6,7 +6,6 @@ import functools
 import io
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import panel as pn
@@ -17,76 +16,70 @@ from bokeh.events import Pan, PanEnd, Tap
 from sysid_dashboard.figures.chart import Chart, Layer
 from sysid_dashboard.plotting.live_plot import LivePlot
 from sysid_dashboard.runtime.panel_internals import Component
+from sysid_dashboard.runtime.session import is_connected, when_heard
 
 _MARKS = {"circle": "●", "ring": "◯", "cross": "✚", "diamond": "◆", "square": "■", "triangle": "▲"}
 _FILL = {"sizing_mode": "stretch_both", "margin": 0}
 _STROKES = {"solid": "━━", "dashed": "╍╍", "dotted": "┅┅"}
 
 
-def share_of_screen(rows: int) -> str:
-    return f"clamp(300px, calc((100vh - 104px) / {rows}), 640px)"
+class Card(Component):
+    """Unlike HTML panes, its text changes without laying the page out again.
 
-
-class Frame(Component):
-    """The text around a plot. Unlike HTML panes, it changes without laying the page out again."""
+    `on_point(x, y)` is called when a visitor clicks or drags on the plot.
+    """
 
     body = pn.custom.Child()
     caption = param.Dict(default={}, doc="title, basis, reading, legend, progress and stale.")
-
     sounds = param.List(default=[], doc="[label, data URL] of each audio player.")
+    in_sight = param.Boolean(True, doc="The browser sets it once the card scrolls into view.")
 
-    in_sight = param.Boolean(
-        default=True, doc="The browser sets it once the card scrolls into view."
-    )
+    def __init__(
+        self, title: str, on_point: Callable[[float, float], None] | None = None, **params: Any
+    ) -> None:
+        caption = {"title": title, "stale": True, "progress": 0}
+        super().__init__(caption=caption, sizing_mode="stretch_width", margin=0, **params)
+        self.title, self._on_point = title, on_point
+        self.chart: Chart | None = None
+        self.pinned: Chart | None = None
+        self._plot: LivePlot | None = None
+        self._awaited: Chart | None = None
 
-    script = Path(__file__).with_name("frame.js")
-    chart: Chart | None = None
+    @property
+    def has_curves(self) -> bool:
+        return bool(self.chart and any(layer.kind == "line" for layer in self.chart.layers))
 
     def receive(self, suffix: Any) -> None:
         pn.state.execute(functools.partial(self._export, str(suffix)))
 
     async def _export(self, suffix: str) -> None:
         if chart := self.chart:
-            content = await asyncio.to_thread(chart.exported, suffix)
             name = re.sub(r"\W+", "-", self.caption["title"].lower() or "figure").strip("-")
-            self.send({"name": name + suffix, "content": base64.b64encode(content).decode()})
-
-
-class Card(pn.viewable.Viewer):
-    """`on_point(x, y)` is called when a visitor clicks or drags on the plot."""
-
-    def __init__(self, title: str, on_point: Callable[[float, float], None] | None = None) -> None:
-        super().__init__()
-        self.title, self._on_point = title, on_point
-        self.pinned: Chart | None = None
-        self._plot: LivePlot | None = None
-        self.frame = Frame(
-            caption={"title": title, "stale": True, "progress": 0},
-            sizing_mode="stretch_width",
-            styles={"height": share_of_screen(2), "min-width": "0"},
-            margin=0,
-        )
-
-    def __panel__(self) -> Any:
-        return self.frame
-
-    @property
-    def chart(self) -> Chart | None:
-        return self.frame.chart
-
-    @property
-    def has_curves(self) -> bool:
-        return bool(self.chart and any(layer.kind == "line" for layer in self.chart.layers))
+            self.download(name + suffix, await asyncio.to_thread(chart.exported, suffix))
 
     def clear(self) -> None:
         """Forget the plot. One that has left its document gets no clicks when it is put back."""
-        self._plot = self.pinned = self.frame.chart = None
-        self.frame.param.update(body=None, sounds=[])
+        self._plot = self.pinned = self.chart = None
+        self.param.update(body=None, sounds=[])
         self.wait()
 
     def show(self, chart: Chart, progress: float = 1) -> None:
-        chart = self.frame.chart = chart.with_pinned(self.pinned)
-        if self.frame.in_sight:
+        chart = self.chart = self._awaited = chart.with_pinned(self.pinned)
+        if chart.live or not is_connected():
+            self._present(chart, progress)
+        else:
+            pn.state.execute(functools.partial(self._present_later, chart, progress))
+
+    async def _present_later(self, chart: Chart, progress: float) -> None:
+        """HoloViews may be loading, or busy with an export. The event loop waits for neither."""
+        document = pn.state.curdoc
+        await asyncio.to_thread(lambda: chart.element)
+        document.add_next_tick_callback(lambda: when_heard(lambda: self._present(chart, progress)))
+
+    def _present(self, chart: Chart, progress: float) -> None:
+        if chart is not self._awaited:  # the settings have moved on
+            return
+        if self.in_sight:
             self._draw(chart)
         caption = {
             "title": chart.title or self.title,
@@ -98,11 +91,13 @@ class Card(pn.viewable.Viewer):
             "progress": progress,
             "stale": False,
         }
-        self.frame.write("caption", caption)
+        self.write("caption", caption)
 
     def _draw(self, chart: Chart) -> None:
-        if chart.element is not None:
-            self._draw_element(chart.element)
+        if not chart.live and self.body is None:
+            self.body = pn.pane.HoloViews(chart.element, linked_axes=False, **_FILL)
+        elif not chart.live:
+            self.body.object = chart.element
         elif self._plot:
             self._plot.show(chart)
         elif chart.layers:
@@ -110,19 +105,14 @@ class Card(pn.viewable.Viewer):
             if on_point := self._on_point:
                 for gesture in (Tap, Pan, PanEnd):
                     self._plot.figure.on_event(gesture, lambda event: on_point(event.x, event.y))
-            self.frame.body = pn.pane.Bokeh(self._plot.figure, autodispatch=False, **_FILL)
-        if chart.sounds or self.frame.sounds:
-            self.frame.sounds = _players(chart)
-
-    def _draw_element(self, element: Any) -> None:
-        if self.frame.body is None:
-            self.frame.body = pn.pane.HoloViews(element, linked_axes=False, **_FILL)
-        else:
-            self.frame.body.object = element
+            self.body = pn.pane.Bokeh(self._plot.figure, autodispatch=False, **_FILL)
+        if chart.sounds or self.sounds:
+            self.sounds = _players(chart)
 
     def wait(self, why: str = "updating…") -> None:
         """Mark what is shown as belonging to earlier settings."""
-        self.frame.write("caption", {"stale": True, "progress": 0, "basis": why})
+        self._awaited = None
+        self.write("caption", {"stale": True, "progress": 0, "basis": why})
 
 
 def _entry(layer: Layer) -> list[str]:

@@ -1,7 +1,6 @@
 export function render({ model, el }) {
-  const add = (parent, tag, properties) => parent.appendChild(Object.assign(document.createElement(tag), properties));
   const section = add(el, "section", { ariaLabel: model.heading });
-  add(section, "p", { textContent: model.heading, style: "font-size: 17px; font-weight: 600; margin: 4px 0" });
+  add(section, "p", { className: "heading", textContent: model.heading });
   const lines = add(section, "div", { role: "status" });
   function update() {
     lines.replaceChildren();

@@ -1,7 +1,5 @@
 """The heading of one step of a path, with some sentences under it."""
 
-from pathlib import Path
-
 import param
 
 from sysid_dashboard.runtime.panel_internals import Component
@@ -12,6 +10,3 @@ class Step(Component):
 
     heading = param.String()
     remarks = param.List(doc="The `text` of each sentence, and whether it `is_problem`.")
-
-    script = Path(__file__).with_name("step.js")
-    style = Path(__file__).with_name("uploads.css")

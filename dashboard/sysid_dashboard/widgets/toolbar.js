@@ -1,6 +1,5 @@
 export function render({ model, el }) {
-  const add = (tag, properties) => el.appendChild(Object.assign(document.createElement(tag), properties));
-  const button = (textContent, title, onclick) => add("button", { textContent, title, onclick });
+  const button = (textContent, title, onclick) => add(el, "button", { textContent, title, onclick });
   const copy = button("Copy link", "A link to this page with every setting", () => {
     // By way of a box: on a plain-HTTP class server, browsers offer no clipboard API.
     link.value = location.href;
@@ -10,20 +9,10 @@ export function render({ model, el }) {
     setTimeout(() => (copy.textContent = "Copy link"), 1500);
   });
   copy.hidden = !model.linkable;
-  let awaited = 0; // the listeners of earlier renderings live on, and await nothing
-  const script = button("Script", "Python that reproduces these numbers", () => {
-    awaited++;
-    model.send_msg("script");
-  });
+  const download = downloader(model);
+  const script = button("Script", "Python that reproduces these numbers", () => download("script"));
   const pin = button("Pin", "Keep these curves to compare with the next", () => model.send_msg("pin"));
-  const link = add("input", { readOnly: true, tabIndex: -1, ariaLabel: "Link to this page" });
-
-  model.on("msg:custom", (source) => {
-    if (!awaited) return;
-    awaited--;
-    const href = URL.createObjectURL(new Blob([source]));
-    Object.assign(document.createElement("a"), { href, download: "reproduce.py" }).click();
-  });
+  const link = add(el, "input", { readOnly: true, tabIndex: -1, ariaLabel: "Link to this page" });
 
   function update() {
     script.disabled = !model.shareable;

@@ -1,7 +1,6 @@
 """Copy link, Script and Pin, for whichever page is shown."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import param
@@ -11,8 +10,6 @@ from sysid_dashboard.runtime.panel_internals import Component
 
 class Toolbar(Component):
     """It asks for the script only when pressed, so a moved slider costs it nothing."""
-
-    script = Path(__file__).with_suffix(".js")
 
     linkable = param.Boolean(doc="A notebook has no address to copy.")
     shareable = param.Boolean()
@@ -27,4 +24,4 @@ class Toolbar(Component):
         if wanted == "pin":
             self._pin()
         elif self.shareable:
-            self.send(self._source())
+            self.download("reproduce.py", self._source().encode())

@@ -1,8 +1,3 @@
-// Text is set through textContent only, so a file name or a message can never become markup.
-function add(parent, tag, properties = {}) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
 // Kept outside any view, so that an upload carries on after a visit to another page.
 const batches = (globalThis.sysidBatches ??= new Map());
 const byName = new Intl.Collator("en", { numeric: true }).compare;

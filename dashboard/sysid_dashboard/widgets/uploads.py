@@ -1,7 +1,6 @@
 """A drop zone that lists its files, and asks its questions beside them."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import panel as pn
@@ -26,8 +25,6 @@ class DropZone(Component):
     files = param.List(doc="[name, bytes] of each file.")
     transfer = param.Dict(default={}, doc="The chunk that is wanted, the count so far, a notice.")
     remarks = param.List(doc="Problems and questions, each beside its `file`; see uploads.js.")
-
-    script = Path(__file__).with_name("uploads.js")
 
     def __init__(
         self,

@@ -1,0 +1,52 @@
+export function render({ model, el }) {
+  const card = add(el, "section", { className: "card" });
+  const parts = (parent, ...names) => names.map((className) => add(parent, "div", { className }));
+  const [bar, head, reading, sounds] = parts(card, "progress", "head", "reading", "sounds");
+  const [notes, body, legend] = parts(card, "notes", "body", "legend");
+  const [title, basis] = parts(head, "title", "basis");
+  const exporter = add(head, "select", { className: "export", ariaLabel: "Export" });
+  exporter.append(new Option("Export", ""), new Option("Data (CSV)", ".csv"));
+  exporter.append(...["pdf", "svg", "png"].map((kind) => new Option(kind.toUpperCase(), `.${kind}`)));
+  const download = downloader(model);
+  exporter.onchange = () => {
+    download(exporter.value);
+    exporter.value = "";
+  };
+  body.append(model.get_child("body") ?? "");
+
+  function update() {
+    const caption = model.caption;
+    card.classList.toggle("stale", caption.stale);
+    card.setAttribute("aria-label", caption.title);
+    card.setAttribute("aria-busy", caption.progress < 1);
+    bar.style.width = `${Math.max(3, 100 * caption.progress)}%`;
+    exporter.hidden = !caption.exportable;
+    exporter.disabled = caption.stale;
+    title.textContent = caption.title;
+    basis.textContent = basis.title = caption.basis ?? "";
+    reading.textContent = reading.title = caption.reading ?? "";
+    notes.replaceChildren();
+    for (const note of caption.notes ?? []) add(notes, "p", { textContent: note });
+    legend.replaceChildren();
+    for (const [mark, colour, name] of caption.legend ?? []) {
+      const entry = add(legend, "span");
+      add(entry, "span", { className: "mark", textContent: mark }).style.color = colour;
+      entry.append(name);
+    }
+  }
+  function updateSounds() {
+    sounds.replaceChildren();
+    for (const [label, src] of model.sounds) {
+      add(sounds, "div", { textContent: label });
+      add(sounds, "audio", { src, controls: true, ariaLabel: label });
+    }
+  }
+  if (!model.in_sight) {
+    const seen = (entries) => entries.some((one) => one.isIntersecting) && (model.in_sight = true);
+    new IntersectionObserver(seen).observe(reading);
+  }
+  model.on("caption", update);
+  model.on("sounds", updateSounds);
+  update();
+  updateSounds();
+}
