@@ -1,5 +1,6 @@
 """Where sources stand: grids of directions around the microphone, in degrees."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +40,7 @@ class Grid:
         """1 for each angle that varies, 0 for one that is fixed."""
         return np.sign(self.step)
 
-    @property
+    @functools.cached_property
     def centres(self) -> Floats:
         """(clusters, 2) degrees; azimuth runs fastest."""
         elevation, azimuth = np.indices(self.cells[::-1]).reshape(2, -1)

@@ -17,7 +17,7 @@ from sysid_core.parallel import batches
 
 FEWEST_PLACES = 2
 _ONE_PATCH = 400  # responses; a larger set is cut into patches, whose cost grows as their cube
-_PATCH_ROWS = {1: 144, 2: 255, 3: 255}  # on a line, on a surface and in a volume
+_FEW_ROWS, _MANY_ROWS = 144, 255  # of a patch; scattered positions off a line need more
 _AROUND = {1: 9, 2: 9, 3: 27}  # anchors that surround one, there
 _FRAME_ROWS = 24  # at least, so that a curve or a surface is not fitted by chance
 _CORE = 8  # anchors in the inner eighth of a patch may share it
@@ -110,7 +110,9 @@ class WaveField:
         if len(self._points) <= _ONE_PATCH:
             return list(range(len(self.anchors))), _ONE_PATCH
         rank = self._frame(anchor).rank
-        return self._around(anchor, _AROUND[rank], _PATCH_ROWS[rank]), _PATCH_ROWS[rank]
+        is_clustered = len(self.anchors) < len(self._points)
+        rows = _FEW_ROWS if rank <= 1 + is_clustered else _MANY_ROWS
+        return self._around(anchor, _AROUND[rank], rows), rows
 
     def _centre(self, anchor: int) -> int:
         """The anchor whose patch serves this one. A fixed shuffle makes neighbours agree."""

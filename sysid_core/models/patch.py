@@ -68,8 +68,8 @@ class _ByTap(Patch):
 
     def __init__(self, points: Floats, responses: Floats, distances: Floats, top: float) -> None:
         basis, mean = Basis(distances, *np.multiply(_ALL_WAVES, top)), responses.mean(axis=0)
-        values = responses - mean
-        part = Processes(basis, values, basis.costs(values).argmin(axis=0))
+        rotated = basis.rotated(responses - mean)
+        part = Processes(basis, rotated, basis.costs(rotated).argmin(axis=0))
         super().__init__(points, mean, [part], [np.arange(len(mean))])
         some = np.arange(0, len(points), 1 + len(points) // 16)
         missed, power = (np.sum(one**2, axis=0) for one in (self.misses(some), responses[some]))
@@ -99,7 +99,7 @@ class _ByFrequency(Patch):
             basis = Basis(distances, step * rung, step / 2)  # a sine window's spectral width
             choices, columns = np.nonzero(rungs == rung)
             distinct, repeats = np.unique(columns, return_inverse=True)
-            costs[choices, :, columns] = basis.costs(values[:, distinct]).T[repeats]
+            costs[choices, :, columns] = basis.costs(basis.rotated(values[:, distinct])).T[repeats]
             return rung, basis
 
         bases = dict(thread_map(tried, np.unique(rungs)))
@@ -108,7 +108,8 @@ class _ByFrequency(Patch):
         chosen = rungs[choice, np.arange(len(bins))]
         columns = {rung: np.flatnonzero(chosen == rung) for rung in np.unique(chosen)}
         parts = [
-            Processes(bases.pop(k), values[:, own], nuggets[own]) for k, own in columns.items()
+            Processes(bases[rung], bases[rung].rotated(values[:, own]), nuggets[own])
+            for rung, own in columns.items()
         ]
         super().__init__(points, mean.ravel(), parts, list(columns.values()))
 

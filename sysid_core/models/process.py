@@ -30,11 +30,15 @@ class Basis:
         self.powers = np.maximum(powers, 0)
         self.variances = self.powers + NUGGETS[:, None]
 
-    def costs(self, values: Floats) -> Floats:
-        """−2 log likelihood of values (n, c) at their best scale, for each nugget: (nuggets, c)."""
-        scales = (1 / self.variances) @ (self.vectors.T @ values) ** 2
-        costs = len(values) * np.log(scales + 1e-300) + np.log(self.variances).sum(axis=1)[:, None]
-        return np.where(scales > 0, costs, 0)  # a column of zeros favours no choice
+    def rotated(self, values: Floats) -> Floats:
+        """Values (n, c) in this basis."""
+        return self.vectors.T @ values
+
+    def costs(self, rotated: Floats) -> Floats:
+        """−2 log likelihood of each column at its best scale, for each nugget: (nuggets, c)."""
+        scales = (1 / self.variances) @ rotated**2
+        logs = len(rotated) * np.log(scales + 1e-300) + np.log(self.variances).sum(axis=1)[:, None]
+        return np.where(scales > 0, logs, 0)  # a column of zeros favours no choice
 
 
 class Processes:
@@ -44,10 +48,10 @@ class Processes:
     for each process.
     """
 
-    def __init__(self, basis: Basis, values: Floats, nuggets: Ints) -> None:
-        """`nuggets` (c,) index NUGGETS."""
+    def __init__(self, basis: Basis, rotated: Floats, nuggets: Ints) -> None:
+        """`rotated` (n, c) holds the training values in the basis, and `nuggets` (c,) index NUGGETS."""
         self._wave, self._nuggets = basis.wave, nuggets
-        solved = basis.vectors.T @ values / basis.variances[nuggets].T
+        solved = rotated / basis.variances.T[:, nuggets]
         self._precisions = basis.vectors**2 @ (1 / basis.variances.T)
         self._weights = basis.vectors @ solved
         kept = basis.powers > NUGGETS[0] / 10

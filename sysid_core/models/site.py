@@ -30,12 +30,26 @@ class Site:
             sides = [np.arange(-count, count + 1) for count in np.rint(reach / self.step)]
             if np.prod([len(side) for side in sides]) <= _MOST_POINTS:
                 break
+        self._shape = tuple(len(side) for side in sides)
         self.grid = self.centre + self.step * np.array(list(itertools.product(*sides)))
         self.points = frame.points(self.grid)
         self.cells = tiles.forward(patch.responses(self.points))
         self.variances = np.mean(tiles.forward(self.errors(self.centre + reach / 3)) ** 2, axis=0)
-        self.outline = np.mean(self.cells**2, axis=0) + self.variances
+        self.squares = self.cells**2
+        self.outline = self.squares.mean(axis=0) + self.variances
         self.factor = np.zeros((0, tiles.channels * tiles.taps))
+
+    def peak(self, scores: Floats) -> Floats:
+        """Where scores (g,) on the grid are highest, by a parabola along each coordinate."""
+        u, table = self.grid[scores.argmax()].copy(), scores.reshape(self._shape)
+        top = np.unravel_index(scores.argmax(), self._shape)
+        for axis, index in enumerate(top):
+            if 0 < index < self._shape[axis] - 1:
+                before, here, after = table[
+                    (*top[:axis], slice(index - 1, index + 2), *top[axis + 1 :])
+                ]
+                u[axis] += self.step * (after - before) / (2 * (2 * here - before - after) or 1)
+        return u
 
     def position(self, u: Floats) -> Floats:
         return self.frame.points(u[None])[0]

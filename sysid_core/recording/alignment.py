@@ -20,6 +20,7 @@ _LIKE_A_DELAY = (0.01, 0.5)
 _DEVIATIONS = 3  # by which a lag must differ from a whole number
 _EVIDENCE = 30  # noise variances, below which a response tells nothing about its match
 _GOOD = 0.2  # of the response: with no more than this missed at lag 0, no other is searched for
+SLIGHT_DELAY_SECONDS = 0.001  # up to which `auto` also follows a delay by itself
 _IN_PLACE_SECONDS = 0.004  # a source may have moved by over a metre before an offset is assumed
 
 
@@ -28,7 +29,8 @@ def trained_lag(model: Model, found: Examination, peak: int) -> float:
 
     A source that has moved shifts the direct sound just as an offset does. So a lag is believed
     only if it halves what the training responses miss of the *whole* response, with the decay
-    flattened, or if the response lies far out of place.
+    flattened, or if the response lies far out of place. A slight lag must leave next to nothing:
+    a step of a few centimetres and a change of temperature together mimic one.
     """
     fitted, taps = _Fitted(model, found), model.training.taps
     arrivals = model.learned(
@@ -41,7 +43,10 @@ def trained_lag(model: Model, found: Examination, peak: int) -> float:
         lag, deviation = closer
     if abs(lag - round(lag)) < _DEVIATIONS * deviation:
         lag = round(lag)
-    if not round(lag) or not 0 <= peak < taps or fitted.missed(lag) < here / 2:
+    if not round(lag) or not 0 <= peak < taps:
+        return lag
+    is_slight = abs(lag) < SLIGHT_DELAY_SECONDS * model.training.fs
+    if fitted.missed(lag, cautious=is_slight) < (min(here / 2, _GOOD) if is_slight else here / 2):
         return lag
     margin = _IN_PLACE_SECONDS * model.training.fs
     is_in_place = arrivals[0] - margin <= peak <= arrivals[-1] + margin
@@ -90,9 +95,9 @@ class _Fitted:
             self._nearest_at[lag] = self._model.training.rows(rows)
         return self._nearest_at[lag]
 
-    def missed(self, lag: float) -> float:
+    def missed(self, lag: float, *, cautious: bool = False) -> float:
         """The share that the nearest training responses leave, once the noise is taken off and no
-        tile counts for more than the average one."""
+        tile counts for more than the average one. `cautious` adds twice its standard deviation."""
         tiles, noise = self._tiles, self._noise
         cells, basis = (
             tiles.forward(self._at(self._responses, lag)),
@@ -108,6 +113,7 @@ class _Fitted:
             np.sum((weights * noise) ** 2) / (weights @ noise),
         )
         missed = weights @ (left**2 - noise) + len(basis) * chance
+        missed += cautious * 2 * np.sqrt(2 * np.sum((weights * noise) ** 2))
         return float(np.clip(missed / signal, 0, 1)) if signal > _EVIDENCE * chance else 1.0
 
     def refined(self, lag: float, count: int) -> tuple[float, float]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.fit import Fit, Guess
-from sysid_core.estimators.auto.view import View
+from sysid_core.estimators.auto.view import NEGLIGIBLE, View
 from sysid_core.estimators.variances import Shape, hats
 from sysid_core.linalg.frames import smoothed
 from sysid_core.linalg.tiles import Tiles
@@ -21,7 +21,10 @@ _EXPONENT, _KNOT, _END = 15.0, 1.0, 0.05
 
 def misfit(view: View, guess: Guess) -> tuple[Floats, Floats]:
     """What training misses at a guess: a factor (r, D), and the variance κ of the rest."""
-    tiles, errors = view.tiles, guess.local.errors(guess.u)
+    tiles, typical = view.tiles, guess.loudness * guess.local.variances
+    if view.inference.rough_dimension(typical) < NEGLIGIBLE:
+        return guess.local.factor, typical + 1e-300
+    errors = guess.local.errors(guess.u)
     errors = errors * np.sqrt(guess.loudness / len(errors))
     energies, mixes = np.linalg.eigh(errors @ errors.T)
     errors, stands_out = mixes.T[::-1] @ errors, (energies > _STANDS_OUT * energies.cumsum())[::-1]

@@ -15,7 +15,7 @@ from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.model import Model
 
 _FIRST_MISS = 0.3  # of a response's energy: what the search of a changed room allows for
-_ROUNDS = 3  # of fitting the position and the change, and then a variance
+_NOISE_ROUNDS = 3
 
 
 def estimate(model: Model, equations: NormalEquations, options: Options) -> Estimate:
@@ -30,7 +30,7 @@ def _as_trained(view: View, guess: Guess) -> Solution | None:
     """With no more diffuse part than training itself shows; None if the recording objects."""
     inference = view.inference
     first_noise = inference.noise
-    for _ in range(_ROUNDS):
+    for _ in range(_NOISE_ROUNDS):
         factor, kappa = misfit(view, guess)
         fit = settled(view, guess, factor, kappa)
         response, diffuse = fit.response, inference.rough_dimension(kappa)
@@ -56,8 +56,8 @@ def _as_changed(model: Model, view: View, guess: Guess) -> Solution:
     guess = searched(model, view, kappa)
     factor, known = misfit(view, guess)
     shape = diffuse_shape(view, guess, known)
-    for _ in range(_ROUNDS):
-        fit = settled(view, guess, factor, kappa := np.maximum(kappa, 2 * known))
+    for needed in (0, 0, SURPRISE):  # until κ has come down, it hides the evidence for a change
+        fit = settled(view, guess, factor, kappa := np.maximum(kappa, 2 * known), needed)
         guess = fit.guess
         kappa = inference.roughly_tuned(fit.prior(view, kappa), shape, view.observed).kappa
     if solution := _as_trained(view, guess):

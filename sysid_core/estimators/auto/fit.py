@@ -12,7 +12,7 @@ from sysid_core.estimators.posterior import Prior
 
 # The standard deviations of the changes, before the recording is seen. The gain's is in units of
 # the recording's amplitude; 1% of stretch is 6 °C; a growth of 1.5 about halves or doubles T60.
-_DEVIATIONS = Change(gain=3.0, delay=1.0, stretch=0.01, growth=1.5)
+_DEVIATIONS = Change(gain=3.0, delay=8.0, stretch=0.01, growth=1.5)
 _MOST_STEPS = 8
 _SETTLED = 0.03  # noise variances that the linear model may miss after the last step
 
@@ -24,6 +24,7 @@ class Local(Protocol):
     reach: Floats
     step: float
     outline: Floats
+    variances: Floats
     factor: Floats
 
     def at(self, u: Floats) -> Floats: ...
@@ -62,9 +63,12 @@ class Fit:
         return Prior(view.tiles.forward(self.mean), view.tiles.forward(self.rows), kappa)
 
 
-def settled(view: View, guess: Guess, factor: Floats, kappa: Floats) -> Fit:
+def settled(
+    view: View, guess: Guess, factor: Floats, kappa: Floats, needed: float = SURPRISE
+) -> Fit:
     """The likeliest position and change near a guess, beside a factor (r, D) and a diffuse part.
 
+    Each change is kept only with `needed` nats of evidence.
     The unknowns are u, the change and the factor's weights, each in units of its prior deviation.
     """
     local, rank, zeros = guess.local, len(guess.u), np.zeros(len(factor))
@@ -89,8 +93,8 @@ def settled(view: View, guess: Guess, factor: Floats, kappa: Floats) -> Fit:
             moves = step[curved] @ gram[1 + curved][:, 1 + curved] @ step[curved]
             return float(moves**2 / (gram[0, 0] + 1))
 
-        needed = SURPRISE + bend(np.linalg.solve(precision, pull))
-        step, variances = _solved(precision, pull, (neutral - now) / deviations, changes, needed)
+        least = needed and needed + bend(np.linalg.solve(precision, pull))
+        step, variances = _solved(precision, pull, (neutral - now) / deviations, changes, least)
         free = variances > 0
         new = np.where(free, now + step * deviations, neutral)
         u = u + np.clip(new[:rank] - u, -local.step, local.step)

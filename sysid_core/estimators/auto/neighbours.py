@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.auto.view import SURPRISE, View
+from sysid_core.estimators.auto.view import CLEAR, SURPRISE, View
 from sysid_core.models.anchors import unit
 from sysid_core.models.model import Model
 
@@ -14,7 +14,6 @@ from sysid_core.models.model import Model
 _COUNTS = (4, 8, 16, 32, 64), (64, 128, 256)
 _SPREADS = np.logspace(-2, 3, 11)[:, None]  # the prior's covariance over the neighbours' own
 _TAPER = 5  # of those that count, the one a fifth of the way down counts half
-_NOISY = 3000  # the signal's energy in noise variances, where the recording stops ranking well
 _NEAREST = 20  # responses that show the outline, and what the others miss
 
 Products = Callable[[Floats, Floats], tuple[Floats, Floats]]
@@ -42,23 +41,21 @@ class Neighbours:
         anchors, training, inference = model.anchors, model.training, view.inference
         # In heavy noise, the responses nearest to `rough` would be those that resemble the noise.
         best = unit(training.rows(anchors.nearest_rows(rough, 1))[0])
-        signal = max(inference.equations.energy / inference.noise - inference.source.n_rows, 10)
-        rough = unit(rough) + np.sign(best @ rough) * best * _NOISY / signal
+        rough = unit(rough) + np.sign(best @ rough) * best * CLEAR * inference.noise / view.signal
         for sizes in _COUNTS:
-            self._pool = training.rows(anchors.nearest_rows(rough, max(sizes)))
-            self.outline = np.mean(view.tiles.forward(self._pool[:_NEAREST]) ** 2, axis=0)
-            self._misses = _misses(self._pool)
+            pool = training.rows(anchors.nearest_rows(rough, max(sizes)))
+            self.outline = np.mean(view.tiles.forward(pool[:_NEAREST]) ** 2, axis=0)
+            self._misses = _misses(pool)
+            self.variances = np.mean(view.tiles.forward(self._misses) ** 2, axis=0)
             loudness = view.loudness(self.outline)
-            louder = self._pool * loudness**0.5
-            gram, right = products(
-                louder, loudness * np.mean(view.tiles.forward(self._misses) ** 2, axis=0)
-            )
+            louder = pool * loudness**0.5
+            gram, right = products(louder, loudness * self.variances)
             counts = np.unique(np.minimum(sizes, len(gram)))
             choices = [_likeliest(gram[:n, :n], right[:n]) for n in counts]
             if len(gram) < max(sizes) or choices[-1].evidence < choices[-2].evidence + SURPRISE:
                 break
         chosen = max(choices, key=lambda choice: choice.evidence)
-        self._mean = chosen.mean @ self._pool[: len(chosen.mean)]
+        self._mean = chosen.mean @ pool[: len(chosen.mean)]
         self.factor = chosen.factor @ louder[: len(chosen.mean)]
 
     def at(self, u: Floats) -> Floats:

@@ -70,5 +70,5 @@ def _placed(model: Model, solution: Solution) -> tuple[Floats | None, float | No
         own = min(missed.min(), solution.unforeseen / (solution.response @ solution.response))
         weights = np.append((own / missed) ** (_MISFIT_FREEDOM / 2), 1)
         variance += spread_about(position, np.vstack([anchors.positions, position]), weights) ** 2
-    assert model.training.positions is not None
-    return position, min(float(np.sqrt(variance)), spread_about(position, model.training.positions))
+    anywhere = spread_about(position, np.vstack([anchors.positions, guess.local.points]))
+    return position, min(float(np.sqrt(variance)), anywhere)

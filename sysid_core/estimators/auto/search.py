@@ -1,32 +1,32 @@
-"""Where a fit starts: the training responses, and the stretch of time, that match best."""
+"""Where a fit starts: the training responses, and the stretch or delay, that match best."""
 
 import numpy as np
 
 from sysid_core.arrays import Floats, Ints
-from sysid_core.estimators.auto.change import Change
+from sysid_core.estimators.auto.change import UNCHANGED, Change
 from sysid_core.estimators.auto.fit import Guess
 from sysid_core.estimators.auto.neighbours import Neighbours
-from sysid_core.estimators.auto.view import SURPRISE, View
+from sysid_core.estimators.auto.view import CLEAR, SURPRISE, View
 from sysid_core.linalg.resampling import at_times
 from sysid_core.models.field import WaveField
 from sysid_core.models.model import Model
 from sysid_core.models.site import Site
+from sysid_core.recording.alignment import SLIGHT_DELAY_SECONDS
 
 _WIDEST_STRETCH = 0.03  # 17 °C either way
-_MOST_STRETCHES = 50  # on each side of none
+_MOST_STEPS = 40  # of stretch and of delay, on each side of none
 _MOST_SITES = 4
-_RIVAL_NATS = 12  # behind the best anchor, up to which noise may have hidden the right one
-_RIVAL_MATCH = 0.6  # of the best anchor's match, down to which a changed room may have hidden it
+_RIVAL_MATCH = 0.6  # of the best anchor's match, down to which another may be the right one
 
 
 def searched(model: Model, view: View, kappa: Floats | None) -> Guess:
     """`kappa` is the diffuse part of a changed room; None takes the room as it was trained."""
     tiles, inference = view.tiles, view.inference
-    stretches, looks, observed = np.zeros(1), view.rough[None], view.observed[None]
+    changes, looks, observed = [UNCHANGED], view.rough[None], view.observed[None]
     if kappa is not None:
-        stretches = _stretches(view.rough, tiles.taps)
-        looks, sharp = _unstretched(
-            np.array([view.rough, tiles.inverse(view.observed)]), stretches, tiles.taps
+        changes = _changes(view.rough, tiles.taps, model.training.fs)
+        looks, sharp = _undone(
+            np.array([view.rough, tiles.inverse(view.observed)]), changes, tiles.taps
         )
         observed = tiles.forward(sharp)
     matches, noise = model.anchors.matches(looks), inference.noise / inference.excitation
@@ -41,52 +41,57 @@ def searched(model: Model, view: View, kappa: Floats | None) -> Guess:
             return weighted @ cells.T, weighted @ observed[row]
 
         local = Neighbours(model, view, looks[row], products)
-        change = Change(stretch=float(stretches[row]))
-        return Guess(local, local.centre, change, view.loudness(local.outline))
+        return Guess(local, local.centre, changes[row], view.loudness(local.outline))
 
     best = matches.max(axis=0)
-    nats = view.rough @ inference.equations.b / (2 * inference.noise)
-    least = best.max() - _RIVAL_NATS / max(nats, 1e-9)
-    least = least if kappa is None else min(least, _RIVAL_MATCH * best.max())
-    ranked = np.flatnonzero(best >= least)
+    # In a clear recording a wrong place leaves a surprise, and is searched for again.
+    is_clear = kappa is None and view.signal > CLEAR * inference.noise
+    ranked = np.flatnonzero(best >= (1 if is_clear else _RIVAL_MATCH) * best.max())
     sites = _sites(field, ranked[np.argsort(-best[ranked], kind="stable")])
     loudness = view.loudness(sites[0].outline)
     weights = 1 / (noise + (loudness * sites[0].variances if kappa is None else kappa))
-    return _likeliest(sites, stretches, observed, weights / inference.redundancy, loudness)
+    return _likeliest(sites, changes, observed, weights / inference.redundancy, loudness)
 
 
 def _likeliest(
-    sites: list[Site], stretches: Floats, observed: Floats, weights: Floats, loudness: float
+    sites: list[Site], changes: list[Change], observed: Floats, weights: Floats, loudness: float
 ) -> Guess:
-    """The best point of all grids, given the recording (stretches, cells) and its precision."""
+    """The best point of all grids, given the recording before each change, and its precision."""
     overlaps = np.hstack([observed * weights @ site.cells.T for site in sites])
-    energies = np.concatenate([site.cells**2 @ weights for site in sites]) + 1e-300
+    energies = np.concatenate([site.squares @ weights for site in sites]) + 1e-300
     scores = np.array([overlaps - energies / 2, overlaps**2 / (2 * energies) - SURPRISE])
+    scores -= (observed**2 @ weights)[:, None] / 2
     has_gain, row, best = np.unravel_index(scores.argmax(), scores.shape)
     gain = overlaps[row, best] / energies[best] if has_gain else 1.0
-    site, u = [(site, u) for site in sites for u in site.grid][best]
+    ends = np.cumsum([len(site.grid) for site in sites])
+    site = sites[owner := int(np.searchsorted(ends, best, side="right"))]
+    u = site.peak(np.split(scores[has_gain, row], ends)[owner])
     points = np.vstack([site.points for site in sites])
     apart = np.linalg.norm(points - points[best], axis=1)
     chances = np.exp(scores.max(axis=(0, 1)) - scores.max())
     doubt = np.average(apart**2 * (apart > 2 * site.step), weights=chances)
-    return Guess(
-        site, u, Change(float(gain), stretch=float(stretches[row])), loudness, float(doubt)
-    )
+    return Guess(site, u, changes[row]._replace(gain=float(gain)), loudness, float(doubt))
 
 
-def _stretches(response: Floats, taps: int) -> Floats:
-    """In steps that move a response, where its energy lies, by half a sample."""
+def _changes(response: Floats, taps: int, fs: float) -> list[Change]:
+    """Stretches, and delays, in steps that move a response by half a sample where its energy lies."""
     energy = np.sum(response.reshape(-1, taps) ** 2, axis=0) + 1e-300
-    step = 0.5 / np.sqrt(np.average(np.arange(1, taps + 1) ** 2, weights=energy))
-    count = min(int(_WIDEST_STRETCH / step), _MOST_STRETCHES)
-    return step * np.arange(-count, count + 1)
+    typical = np.sqrt(np.average(np.arange(1, taps + 1) ** 2, weights=energy))
+
+    def shifts(most: float) -> list[float]:
+        count = min(int(2 * most), _MOST_STEPS)
+        return [step / 2 for step in range(-count, count + 1)]
+
+    stretches = [Change(stretch=shift / typical) for shift in shifts(_WIDEST_STRETCH * typical)]
+    return stretches + [Change(delay=shift) for shift in shifts(SLIGHT_DELAY_SECONDS * fs) if shift]
 
 
-def _unstretched(responses: Floats, stretches: Floats, taps: int) -> Floats:
-    """What responses (n, D) were before each stretch: (n, len(stretches), D)."""
-    times = np.arange(taps) / (1 + stretches[:, None])
+def _undone(responses: Floats, changes: list[Change], taps: int) -> Floats:
+    """What responses (n, D) were before each change: (n, len(changes), D)."""
+    _, delays, stretches, _ = np.transpose(changes)[..., None]
+    times = (np.arange(taps) + delays) / (1 + stretches)
     moved = at_times(responses.reshape(len(responses), -1, taps), times)
-    return moved.swapaxes(1, 2).reshape(len(responses), len(stretches), -1)
+    return moved.swapaxes(1, 2).reshape(len(responses), len(changes), -1)
 
 
 def _sites(field: WaveField, ranked: Ints) -> list[Site]:

@@ -6,6 +6,7 @@ from sysid_core.arrays import Floats
 from sysid_core.estimators.posterior import Inference
 
 SURPRISE = 7.0  # nats of evidence before any change is believed
+CLEAR = 3000  # the signal's energy in noise variances, from which it ranks responses well
 NEGLIGIBLE = 0.1  # free parameters, below which a diffuse part is not worth solving for
 
 
@@ -19,11 +20,16 @@ class View:
         self._gradient = inference.gradient(self._cells)
         self.observed = self._cells + self._gradient / inference.excitation
 
+    @property
+    def signal(self) -> float:
+        """The energy of y less that of its noise."""
+        noise, equations = self.inference.noise, self.inference.equations
+        return max(equations.energy - equations.source.n_rows * noise, 10 * noise)
+
     def loudness(self, outline: Floats) -> float:
         """The recording's energy over that of responses with this outline; 1 if it could be."""
         inference = self.inference
-        noise, source = inference.noise, inference.source
-        signal = max(inference.equations.energy - source.n_rows * noise, 10 * noise)
+        noise, source, signal = inference.noise, inference.source, self.signal
         doubt = 3 * np.sqrt(2 * source.size * noise**2 + 4 * signal * noise)
         usual = max(float(outline @ inference.excitation), 1e-30 * signal)
         return float(np.clip(usual, signal - doubt, signal + doubt)) / usual
