@@ -20,6 +20,7 @@ from sysid_dashboard.figures import Chart, Layer
 
 import sysid_core as sysid
 from sysid_core.acoustics.layouts import ARC, Grid
+from sysid_core.acoustics.person import Person
 from sysid_core.experiments import changes, dimension, echo, example, fozunbal, geometry, koren
 from sysid_core.experiments.affinity_maps import affinity_maps, trained_affinity
 from sysid_core.experiments.conference import NearEnd
@@ -56,6 +57,8 @@ def charts():
     tradeoff = last(dimension.tradeoffs(dimension.Study(near, samples=900, trials=2), 20))
     echoes = last(echo.echoes(echo.Call(near, seconds=1), rectifier=0))
     changed = last(changes.changed(changes.Change(), ("ls", "global-pca"), 1))
+    warm = changes.Change(warmer=2)
+    warmed = last(changes.changed(warm, ("auto",), 1))
     points = scene.points(ARC.centres[:12])
     training = sysid.TrainingSet(scene.responses(points), fs=16_000, positions=points)
     estimate, spectrum = one.estimates["ls"], (np.array([50.0, 99]), np.array([-3.0, 1]))
@@ -63,6 +66,8 @@ def charts():
     calls = {
         "affinity_curve": [arc],
         "affinity_map": [seen],
+        "changed_room": [changes.Change(person=Person(1, 1))],
+        "found_change": [warm, warmed.trials[0][3]["auto"], 20, warmed],
         "cumulative_eigenvalues": [one.bound, 20],
         "distance_against_affinity": [arc, geometry.euclidean_distances(target, 10)],
         "echo_reduction_over_time": [echoes],

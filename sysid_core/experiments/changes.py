@@ -1,12 +1,14 @@
 """Train in Koren's room, then record after it has changed."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from sysid_core.acoustics.layouts import ARC
-from sysid_core.acoustics.room import speed_of_sound
+from sysid_core.acoustics.layouts import ARC, Grid
+from sysid_core.acoustics.person import Person
+from sysid_core.acoustics.room import Room, speed_of_sound
 from sysid_core.acoustics.signals import source_signal
 from sysid_core.arrays import Floats, within
 from sysid_core.cache import stage
@@ -14,6 +16,7 @@ from sysid_core.estimators.estimate import Options
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import method_named
 from sysid_core.experiments.koren import Target
+from sysid_core.experiments.occupied import OccupiedScene
 from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve
 from sysid_core.experiments.settings import Experiment, Scene
@@ -24,11 +27,21 @@ from sysid_core.parallel import serial_blas, thread_map
 
 CHANGE_SNRS = (-10.0, 0.0, 10.0, 20.0, 30.0, 40.0)
 _TAIL = 3  # a response with its tail is this many times the model's length
+_ARC_LENGTH = Scene.distance * math.radians(ARC.span[0])  # metres
+
+
+def _decay_rate(room: Room) -> float:
+    """Eyring's dB/s: −10 log₁₀(1 − α) at each of c S / 4V reflections a second."""
+    kept = 1 - room.wall_absorption
+    return -60 * math.log(kept) / room.shortest_t60 if kept else math.inf
 
 
 @dataclass(frozen=True)
 class Change:
-    """Since training: degrees warmer, metres farther away, and T60's relative drift."""
+    """Since training: degrees warmer, metres farther away, T60's relative drift, and a person.
+
+    Training took one cluster about every `spacing` metres along the arc.
+    """
 
     warmer: float = 0.0
     farther: float = 0.0
@@ -36,6 +49,24 @@ class Change:
     tail: bool = False
     signal: str = "noise"
     seed: int = 0
+    person: Person | None = None
+    spacing: float = _ARC_LENGTH / ARC.cells[0]
+
+    @property
+    def grid(self) -> Grid:
+        """The whole number of clusters that comes nearest to the spacing."""
+        clusters = round(_ARC_LENGTH / within(self.spacing, "The training spacing (m)", 0.02, 1))
+        return replace(ARC, cells=(clusters, 1))
+
+    @property
+    def trained_spacing(self) -> float:
+        return _ARC_LENGTH / self.grid.cells[0]
+
+    @property
+    def decay_change(self) -> float:
+        """dB/s by which sound dies away more slowly; −∞ if the walls now absorb everything."""
+        before = self.before.room
+        return _decay_rate(before) - _decay_rate(replace(self.after.room, c=before.c))
 
     @property
     def before(self) -> Scene:
@@ -54,7 +85,8 @@ class Change:
             ),
             c=speed_of_sound(20 + within(self.warmer, "The change in temperature (°C)", -60, 60)),
         )
-        return replace(scene, room=room, distance=scene.distance + self.farther)
+        empty = replace(scene, room=room, distance=scene.distance + self.farther)
+        return OccupiedScene(**vars(empty), person=self.person) if self.person else empty
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,22 +110,27 @@ def compared(change: Change, azimuth: float = 40.0) -> Comparison:
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """One method on one recording. `mse` is on a fresh signal, so overfitting earns nothing."""
+    """One method on one recording. `mse` is on a fresh signal, so overfitting earns nothing.
+
+    The changes of temperature (°C) and decay (dB/s) are those it found, or None.
+    """
 
     mse: float
     dimension: float
     trust: float
     response: Floats
     truth: Floats
+    temperature_change: float | None = None
+    decay_change: float | None = None
 
 
 @stage
 @serial_blas
 def scores(change: Change, methods: tuple[str, ...], trial: int, snr: float) -> dict[str, Score]:
-    scene, model = change.after, trained(change.before, ARC)
+    scene, model = change.after, trained(change.before, change.grid)
     rng = np.random.default_rng([change.seed, 5, trial])
     samples = Experiment.samples if change.signal == "noise" else scene.fs
-    target = Target(scene, ARC, (rng.uniform(0, 90), 0.0), Experiment.samples, trial)
+    target = Target(scene, change.grid, (rng.uniform(0, 90), 0.0), Experiment.samples, trial)
     truth = scene.responses(
         scene.points(np.array(target.angles)), scene.taps * (_TAIL if change.tail else 1)
     )[0]
@@ -111,7 +148,13 @@ def scores(change: Change, methods: tuple[str, ...], trial: int, snr: float) -> 
         mse = float(judge.energy(response - truth) / judge.energy(truth))
         trust = row.trust(estimate, equations)
         found[name] = Score(
-            mse, estimate.dimension, np.nan if trust is None else trust, response, truth
+            mse,
+            estimate.dimension,
+            np.nan if trust is None else trust,
+            response,
+            truth,
+            estimate.temperature_change,
+            estimate.decay_change,
         )
     return found
 
@@ -138,6 +181,10 @@ class Changed:
             m: Curve(self._table(m, "mse"), self._table(m, "dimension").mean(axis=0))
             for m in methods
         }
+
+    def temperatures(self, method: str) -> Floats:
+        """The °C that it found, (trials, SNRs); NaN without evidence."""
+        return self._table(method, "temperature_change").astype(float)
 
     @property
     def trust(self) -> dict[str, Floats]:

@@ -1,4 +1,6 @@
+from .changes import changed_room as changed_room
 from .changes import errors_after_change as errors_after_change
+from .changes import found_change as found_change
 from .changes import response_change as response_change
 from .changes import trust_after_change as trust_after_change
 from .chart import Chart as Chart

@@ -2,16 +2,27 @@
 
 import numpy as np
 
-from sysid_core.acoustics.layouts import ARC
-from sysid_core.experiments.changes import CHANGE_SNRS, Changed, Comparison
+from sysid_core.acoustics.person import HEIGHT, RADIUS
+from sysid_core.experiments.changes import CHANGE_SNRS, Change, Changed, Comparison, Score
+from sysid_core.experiments.occupied import arc_of
 from sysid_core.experiments.results import LABELS
-from sysid_dashboard.figures.chart import ACCENT, COLOURS, PALE, Chart, Layer, counted, signed
+from sysid_dashboard.figures.chart import (
+    ACCENT,
+    COLOURS,
+    GREY,
+    PALE,
+    SOURCE,
+    Chart,
+    Layer,
+    counted,
+    signed,
+)
 from sysid_dashboard.figures.curves import curve_layers, holding, levels_at, listed, snr_mark
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
 
 
 def _basis(found: Changed) -> str:
-    return f"{ARC}, {len(found.trials)} of {counted(found.wanted, 'trial')}"
+    return f"{found.change.grid}, {len(found.trials)} of {counted(found.wanted, 'trial')}"
 
 
 def errors_after_change(found: Changed, snr: float = 20) -> Chart:
@@ -46,6 +57,90 @@ def trust_after_change(found: Changed, snr: float = 20) -> Chart:
         reading,
         _basis(found),
         y_range=(-0.03, 1.05),
+    )
+
+
+def _beside(found: float | None, true: float, unit: str, digits: int) -> str:
+    def amount(value: float) -> str:
+        return "+" * (round(value, digits) > 0) + f"{signed(value, digits)} {unit}"
+
+    truth = amount(true) if np.isfinite(true) else "no echoes left"
+    return f"{'no evidence' if found is None else amount(found)} (true: {truth})"
+
+
+def found_change(change: Change, one: Score, snr: float, found: Changed | None = None) -> Chart:
+    """What Auto says of the room: in `one` recording at `snr`, and in each trial of `found`."""
+    snrs, degrees = np.empty(0), np.empty(0)
+    if found and "auto" in found.curves:
+        table = found.temperatures("auto")
+        trials, columns = np.nonzero(np.isfinite(table))
+        snrs, degrees = np.take(CHANGE_SNRS, columns), table[trials, columns]
+    now = [] if one.temperature_change is None else [one.temperature_change]
+    ends, green = (CHANGE_SNRS[0], CHANGE_SNRS[-1]), COLOURS["auto"]
+    shown = [0, change.warmer, *degrees, *now]
+    return Chart(
+        "SNR (dB)",
+        "Warmer by (°C)",
+        [
+            Layer("line", "True", ends, [change.warmer] * 2, colour=PALE, size=3),
+            Layer("points", "Found in a trial", snrs, degrees, colour=green, size=5),
+            Layer(
+                "points",
+                "This recording",
+                [snr] * len(now),
+                now,
+                colour=green,
+                marker="ring",
+                size=14,
+            ),
+            snr_mark(snr),
+        ],
+        f"At {signed(snr, 0)} dB SNR: "
+        f"temperature {_beside(one.temperature_change, change.warmer, '°C', 2)}, "
+        f"decay {_beside(one.decay_change, change.decay_change, 'dB/s', 0)}",
+        "no dot: no evidence; + decay: rings longer",
+        y_range=(min(shown) - 0.5, max(shown) + 0.5),
+    )
+
+
+def changed_room(change: Change) -> Chart:
+    """The room from above: where it was trained, where the source is now, and the person."""
+    scene, person = change.after, change.person
+    width, length, _ = scene.room.size
+    trained, arc = change.before.points(change.grid.centres), arc_of(scene)
+    turn = np.linspace(0, 2 * np.pi, 33) if person else np.empty(0)
+    x, y = (person.x, person.y) if person else (0, 0)
+    reading = f"Trained every {100 * change.trained_spacing:.1f} cm. "
+    reading += (
+        f"The person, a cylinder {2 * RADIUS:g} m by {HEIGHT:g} m, shadows the paths through it "
+        "(the bass less) and adds an echo."
+        if person
+        else "Nobody is in the room."
+    )
+    return Chart(
+        "x (m)",
+        "y (m)",
+        [
+            Layer(
+                "line", "Walls", [0, width, width, 0, 0], [0, 0, length, length, 0], legend=False
+            ),
+            Layer(
+                "points", "Microphone", [scene.mic[0]], [scene.mic[1]], marker="triangle", size=13
+            ),
+            Layer("line", "Source now", arc[:, 0], arc[:, 1], colour=SOURCE, size=1),
+            Layer("points", "Training", trained[:, 0], trained[:, 1], colour=GREY, size=4),
+            Layer(
+                "line",
+                "Person",
+                x + RADIUS * np.cos(turn),
+                y + RADIUS * np.sin(turn),
+                colour=ACCENT,
+                size=3,
+            ),
+        ],
+        reading,
+        "click to place a person",
+        equal_axes=True,
     )
 
 

@@ -1,9 +1,14 @@
 """The page "When the room changes"."""
 
+from dataclasses import replace
+from typing import Any
+
 import param
 
+from sysid_core.acoustics.person import Person
 from sysid_core.acoustics.signals import SIGNALS
 from sysid_core.experiments import changes
+from sysid_core.experiments.occupied import nearest_free_place
 from sysid_dashboard import figures
 from sysid_dashboard.pages.knobs import METHOD_CHOICES, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
@@ -12,18 +17,33 @@ from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 
 
+def _place_knob(axis: str, default: float) -> Any:
+    return param.Number(
+        default, label=f"Person {axis} (m)", bounds=(0, 4), step=0.05, precedence=FOLDED,
+        doc="Or click on the floor plan.",
+    )  # fmt: skip
+
+
 class ChangesSettings(Settings):
     warmer = param.Number(
-        0.0, label="Temperature change (°C)", bounds=(-5, 5), step=0.1,
+        2.0, label="Temperature change (°C)", bounds=(-5, 5), step=0.1,
         doc="Warmer air carries sound faster.",
     )  # fmt: skip
     farther = param.Number(
-        1.0, label="Source offset (cm)", bounds=(-50, 35), step=0.5,
+        0.0, label="Source offset (cm)", bounds=(-50, 35), step=0.5,
         doc="Outwards from the trained arc; the wall is at 40 cm.",
     )  # fmt: skip
     t60_drift = param.Number(
         0.0, label="T60 drift (%)", bounds=(-50, 50), step=5,
-        doc="As when people or curtains come and go.",
+        doc="As when curtains or furniture come and go.",
+    )  # fmt: skip
+    person = param.Boolean(
+        False, label="A person in the room",
+        doc="Stands still, shadows each image-source path through the body, and scatters once.",
+    )  # fmt: skip
+    spacing = param.Number(
+        5.2, label="Training spacing (cm)", bounds=(5.2, 80), step=0.2,
+        doc="Between clusters, each of 51 responses within about 1 cm. Koren's is 5.2 cm.",
     )  # fmt: skip
     snr = snr_knob(20.0, lowest=-10)
     tail = param.Boolean(
@@ -33,6 +53,8 @@ class ChangesSettings(Settings):
         default="noise", label="Source signal", objects=labelled(SIGNALS),
         doc="What the loudspeaker plays.",
     )  # fmt: skip
+    person_x = _place_knob("x", 2.65)
+    person_y = _place_knob("y", 2.45)
     methods = param.ListSelector(
         default=["ls", "global-pca", "local-pca", "kernel", "auto"], label="Methods shown",
         objects=labelled(METHOD_CHOICES), precedence=FOLDED,
@@ -47,11 +69,38 @@ class ChangesSettings(Settings):
     @property
     def change(self) -> changes.Change:
         drift, farther = self.t60_drift / 100, self.farther / 100
-        return changes.Change(self.warmer, farther, drift, self.tail, self.signal, self.seed)
+        person = Person(self.person_x, self.person_y) if self.person else None
+        return changes.Change(
+            self.warmer,
+            farther,
+            drift,
+            self.tail,
+            self.signal,
+            self.seed,
+            person,
+            self.spacing / 100,
+        )
+
+    def giving_way(self) -> dict[str, Any]:
+        change = self.change
+        if not change.person:
+            return {}
+        free = nearest_free_place(replace(change, person=None).after, change.person)
+        return {"person_x": free.x, "person_y": free.y}
+
+    def unused(self) -> list[str]:
+        return [] if self.person else ["person_x", "person_y"]
 
     def check(self) -> None:
         if not self.methods:
             raise ValueError("Keep at least one method.")
+        _ = self.change.after  # refuses a person who has no room
+
+
+def _place_person(state: ChangesSettings, x: float, y: float) -> dict[str, Any]:
+    width, length, _ = state.change.before.room.size
+    x, y = round(min(max(x, 0), width), 2), round(min(max(y, 0), length), 2)
+    return {"person": True, "person_x": x, "person_y": y}
 
 
 def _response(state: ChangesSettings, scores: dict[str, changes.Score]) -> figures.Chart:
@@ -77,6 +126,17 @@ class ChangesPage(Page):
             "Error after the change",
             lambda state, found: figures.errors_after_change(found, state.snr),
             ("changed",),
+        ),
+        "found": View(
+            "What Auto found",
+            lambda state, one, found: figures.found_change(
+                state.change, one["auto"], state.snr, found
+            ),
+            ("one",),
+            ("changed",),
+        ),
+        "room": View(
+            "Floor plan", lambda state: figures.changed_room(state.change), point=_place_person
         ),
         "trust": View(
             "Trust", lambda state, found: figures.trust_after_change(found, state.snr), ("changed",)
