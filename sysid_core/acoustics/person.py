@@ -11,10 +11,12 @@ from sysid_core.acoustics import image_source
 from sysid_core.acoustics.room import Room
 from sysid_core.acoustics.simulator import checked_geometry, high_passed
 from sysid_core.arrays import Floats, Ints
+from sysid_core.parallel import batches
 
 RADIUS, HEIGHT = 0.18, 1.75  # metres; an adult as an upright cylinder
 CHEST = 1.3  # metres above the floor, where the echo starts
 _OCTAVES = 125.0 * 2.0 ** np.arange(8)  # Hz; the shadow is interpolated between these
+_PATHS_AT_ONCE = 1000  # each is tried against every image of the body, which takes memory
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,11 @@ def simulate_with_person(
 
     blend = np.array([np.interp(hertz, [0, *_OCTAVES], [0, *one]) for one in np.eye(len(_OCTAVES))])
     images, reflections = image_source.mirror(room, receiver, points, taps * room.c / fs)
+    pieces = [images[:, some] for some in batches(len(reflections), _PATHS_AT_ONCE)]
     for row, source in enumerate(points):
-        lost = 1 - transmission(room, person, source, images, _OCTAVES)
+        lost = 1 - np.hstack(
+            [transmission(room, person, source, some, _OCTAVES) for some in pieces]
+        )
         hit = lost.any(axis=0)
         if hit.any():
             render = image_source.rendering(room, images[:, hit], reflections[hit], fs)

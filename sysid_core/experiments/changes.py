@@ -125,15 +125,19 @@ class Score:
 
 
 @stage
+def _truth(target: Target, taps: int) -> Floats:
+    """Shared by every SNR, since a long response with a person in it is slow to simulate."""
+    return target.scene.responses(target.scene.points(np.array(target.angles)), taps)[0]
+
+
+@stage
 @serial_blas
 def scores(change: Change, methods: tuple[str, ...], trial: int, snr: float) -> dict[str, Score]:
     scene, model = change.after, trained(change.before, change.grid)
     rng = np.random.default_rng([change.seed, 5, trial])
     samples = Experiment.samples if change.signal == "noise" else scene.fs
     target = Target(scene, change.grid, (rng.uniform(0, 90), 0.0), Experiment.samples, trial)
-    truth = scene.responses(
-        scene.points(np.array(target.angles)), scene.taps * (_TAIL if change.tail else 1)
-    )[0]
+    truth = _truth(target, scene.taps * (_TAIL if change.tail else 1))
     x, fresh = (source_signal(change.signal, samples, scene.fs, rng)[None] for _ in range(2))
     source, judge = Excitation(x, scene.taps), Excitation(fresh, len(truth))
     clean = Excitation(x, len(truth)).convolve(truth)[: source.n_rows]
