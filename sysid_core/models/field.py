@@ -43,11 +43,9 @@ class WaveField:
         patch = self._patch(anchor)
 
         def make() -> Site:
-            here, frame = self.anchors[anchor], self._frame(anchor)
-            apart = np.sort(np.linalg.norm(self.anchors - here, axis=1))
-            others = apart[apart > 1e-6][: 2 * frame.rank]
-            reach = np.minimum(others[-1] if len(others) else np.inf, frame.extents)
-            return Site(patch, frame, here, reach, self.tiles)
+            frame = self._frame(anchor)
+            reach = np.minimum(self._reach(anchor, 2 * frame.rank) or np.inf, frame.extents)
+            return Site(patch, frame, self.anchors[anchor], reach, self.tiles)
 
         return self._parts.get(("site", anchor), make)
 
@@ -79,6 +77,19 @@ class WaveField:
         centres = np.array([self._centre(int(anchor)) for anchor in anchors])[each]
         for centre in np.unique(centres):
             yield self._patch_around(int(centre)), np.flatnonzero(centres == centre)
+
+    @property
+    def spacing(self) -> float:
+        """The usual distance in metres from an anchor to the next."""
+        some = range(0, len(self.anchors), 1 + len(self.anchors) // 32)
+        return self._parts.get(
+            "spacing", lambda: float(np.median([self._reach(one, 1) for one in some]))
+        )
+
+    def _reach(self, anchor: int, count: int) -> float:
+        """The distance within which so many other anchors lie; 0 if there is no other."""
+        apart = np.sort(distances_between(self.anchors[[anchor]], self.anchors)[0])
+        return float(apart[apart > 1e-6][:count].max(initial=0))
 
     def _around(self, anchor: int, anchors: int, rows: int) -> list[int]:
         """The nearest anchors: at least so many, and with at least so many rows."""
@@ -128,6 +139,6 @@ class WaveField:
         def learn() -> Patch:
             rows = self._rows(*self._surroundings(centre))
             responses = self._training.rows(rows).reshape(len(rows), -1, self._training.taps)
-            return patch_of(self._points[rows], responses, self._training.fs)
+            return patch_of(self._points[rows], responses, self._training.fs, self.spacing)
 
         return self._parts.get(("patch", centre), learn)

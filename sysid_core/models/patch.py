@@ -11,7 +11,8 @@ from sysid_core.models.process import NUGGETS, Basis, Processes, distances_betwe
 from sysid_core.parallel import thread_map
 
 _DENSE = 1e-4  # of a typical tap's power: if one kernel misses less, more would gain nothing
-_ALL_WAVES = 0.9, 0.15  # that kernel's wavenumber and width, over those of half the sample rate
+_ALL_WAVES = 1.0, 0.05  # that kernel's wavenumber and width, over those of half the sample rate
+_BRIDGED = 12.0  # radians of the shortest wave between clusters, across which that kernel holds
 _LONGEST_HOP = 128  # samples; each of as many frequencies costs an eigendecomposition
 # The wavenumbers that a frame may choose from, over that of sound. A direct sound, or a head three
 # metres from its source, varies far more slowly than a room's echoes.
@@ -55,11 +56,14 @@ class Patch(abc.ABC):
         return self._joined([part.errors(distances, nearest) for part in self._parts])
 
 
-def patch_of(points: Floats, responses: Floats, fs: float) -> Patch:
-    """Learn from responses (n, channels, taps) at points (n, 3)."""
+def patch_of(points: Floats, responses: Floats, fs: float, spacing: float) -> Patch:
+    """Learn from responses (n, channels, taps) at points (n, 3), in clusters `spacing` m apart."""
     distances, top = distances_between(points, points), np.pi * fs / Room.c
-    by_tap = _ByTap(points, responses.reshape(len(points), -1), distances, top)
-    return by_tap if by_tap.is_enough else _ByFrequency(points, responses, distances, top)
+    if top * spacing < _BRIDGED:
+        by_tap = _ByTap(points, responses.reshape(len(points), -1), distances, top)
+        if by_tap.is_enough:
+            return by_tap
+    return _ByFrequency(points, responses, distances, top)
 
 
 class _ByTap(Patch):

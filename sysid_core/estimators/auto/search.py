@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sysid_core.acoustics.room import Room
 from sysid_core.arrays import Floats, Ints
 from sysid_core.estimators.auto.change import UNCHANGED, Change
 from sysid_core.estimators.auto.fit import Guess
@@ -12,10 +13,12 @@ from sysid_core.models.field import WaveField
 from sysid_core.models.model import Model
 from sysid_core.models.site import Site
 from sysid_core.recording.alignment import SLIGHT_DELAY_SECONDS
+from sysid_core.recording.timing import filtered
 
 _WIDEST_STRETCH = 0.03  # 17 °C either way
 _MOST_STEPS = 40  # of stretch and of delay, on each side of none
 _MOST_SITES = 4
+_TREBLE = 0.1  # the least weight of a frequency in finding them: a direct sound changes slowly
 _RIVAL_MATCH = 0.6  # of the best anchor's match, down to which another may be the right one
 
 
@@ -29,10 +32,10 @@ def searched(model: Model, view: View, kappa: Floats | None) -> Guess:
             np.array([view.rough, tiles.inverse(view.observed)]), changes, tiles.taps
         )
         observed = tiles.forward(sharp)
-    matches, noise = model.anchors.matches(looks), inference.noise / inference.excitation
+    noise = inference.noise / inference.excitation
 
     if (field := model.field) is None:
-        row = int(matches.max(axis=1).argmax())
+        row = int(model.anchors.matches(looks).max(axis=1).argmax())
 
         def products(pool: Floats, known: Floats) -> tuple[Floats, Floats]:
             if kappa is None:
@@ -43,7 +46,7 @@ def searched(model: Model, view: View, kappa: Floats | None) -> Guess:
         local = Neighbours(model, view, looks[row], products)
         return Guess(local, local.centre, changes[row], view.loudness(local.outline))
 
-    best = matches.max(axis=0)
+    best = model.anchors.matches(_between_anchors(looks, field, model.training.fs)).max(axis=0)
     # In a clear recording a wrong place leaves a surprise, and is searched for again.
     is_clear = kappa is None and view.signal > CLEAR * inference.noise
     ranked = np.flatnonzero(best >= (1 if is_clear else _RIVAL_MATCH) * best.max())
@@ -92,6 +95,13 @@ def _undone(responses: Floats, changes: list[Change], taps: int) -> Floats:
     times = (np.arange(taps) + delays) / (1 + stretches)
     moved = at_times(responses.reshape(len(responses), -1, taps), times)
     return moved.swapaxes(1, 2).reshape(len(responses), len(changes), -1)
+
+
+def _between_anchors(responses: Floats, field: WaveField, fs: float) -> Floats:
+    """Responses (n, D) with the frequencies turned down that change between two anchors."""
+    phases = np.linspace(0, np.pi * fs / Room.c * field.spacing, 33)
+    gains = _TREBLE + np.exp(-((phases / (2 * np.pi)) ** 2))
+    return filtered(responses.reshape(-1, field.tiles.taps), gains).reshape(responses.shape)
 
 
 def _sites(field: WaveField, ranked: Ints) -> list[Site]:
