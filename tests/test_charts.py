@@ -80,6 +80,7 @@ def charts():
         "estimate_spectrum": [own],
         "estimated_response": [estimate, "ls", 16_000],
         "floor_plan": [sphere, seen, decay],
+        "left_out_bands": [sysid.evaluate(training, methods=["ls"], trials=2)],
         "left_out_errors": [sysid.evaluate(training, methods=["ls"], trials=2)],
         "manifold": [geometry.helix(1)],
         "misalignment_over_time": [echoes],

@@ -1,5 +1,6 @@
 """Options that several commands take."""
 
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -40,9 +41,8 @@ def _picture_format(ctx: click.Context, param: click.Parameter, name: str | None
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, not a table.")
 seed_option = click.option("--seed", default=0, show_default=True, help="Seed of every draw.")
 methods_option = click.option("--methods", callback=_names, help="Comma-separated method names.")
-plot_option = click.option(
-    "--plot", metavar="FILE", callback=_picture_format, help="Also draw it: PNG, PDF, SVG or HTML."
-)
+picture_option = functools.partial(click.option, metavar="FILE", callback=_picture_format)
+plot_option = picture_option("--plot", help="Also draw it: PNG, PDF, SVG or HTML.")
 
 
 # The inputs and keywords of `read_training`.

@@ -1,36 +1,51 @@
 """Whether training helps in one particular room: leave positions out, and identify them."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from sysid_core.arrays import Ints, whole_number
-from sysid_core.estimators.estimate import Options
+from sysid_core.arrays import Floats, whole_number
+from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.local_pca import affinity_of
-from sysid_core.estimators.methods import METHODS, method_named
+from sysid_core.estimators.methods import METHODS, Method, method_named
+from sysid_core.experiments.folds import centres_of, folds_of, gaps_of, places_of
+from sysid_core.experiments.played import Played, played_for
 from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve, Outcome, curves_of
+from sysid_core.experiments.spacing import Miss, Prediction, band_edges, miss_of
 from sysid_core.linalg.excitation import Excitation
+from sysid_core.linalg.operator import Operator
 from sysid_core.linalg.stack import stacked
 from sysid_core.models.model import Model, fit
-from sysid_core.models.training import TrainingSet
-from sysid_core.parallel import last, serial_blas, thread_map
+from sysid_core.models.training import LazyResponses, TrainingSet
+from sysid_core.parallel import batches, last, n_threads, serial_blas, thread_map
 from sysid_core.tables import text_table
 
 EVALUATION_SNRS = (-10.0, 0.0, 10.0, 20.0)
-_SMALL = 2_000_000  # values; a larger set is refitted only twice, not once for each trial
+_NO_PREDICTION = (
+    "With three or more known positions, this would also show how well a response is predicted "
+    "from its position, and how densely to measure."
+)
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Each method's MSE at `snrs`, on the left-out positions finished so far."""
+    """Each method's MSE at `snrs`, on the left-out positions finished so far.
+
+    `prediction` needs positions. `taps` are the model's and the true responses'.
+    """
 
     snrs: tuple[float, ...]
     samples: int
     outcomes: tuple[dict[str, Outcome], ...]
     wanted: int
+    prediction: Prediction | None = None
+    source: str = "white noise"
+    taps: tuple[int, int] = (0, 0)
 
     @property
     def progress(self) -> float:
@@ -43,14 +58,17 @@ class Evaluation:
     def __str__(self) -> str:
         snrs = [f"{snr:g}" for snr in self.snrs]
         mse = {name: curve.level()[0] for name, curve in self.curves.items()}
+        played = f"{self.samples} samples of {self.source}"
+        kept, whole = self.taps
+        tail = f"; {kept} taps judged against all {whole}" if kept < whole else ""
         parts = [
-            f"{len(self.outcomes)} positions left out; {self.samples} samples of white noise",
+            f"{len(self.outcomes)} positions left out; {played}{tail}",
             text_table("mean MSE (dB) at SNR (dB)", snrs, mse),
         ]
         if "ls" in mse and len(mse) > 1:
             gains = {name: mse["ls"] - level for name, level in mse.items() if name != "ls"}
             parts.append(text_table("gain over ls (dB) at SNR (dB)", snrs, gains))
-        return "\n\n".join(parts)
+        return "\n\n".join([*parts, str(self.prediction or _NO_PREDICTION)])
 
     def to_dict(self) -> dict[str, Any]:
         methods = {name: curve.to_dict() for name, curve in self.curves.items()}
@@ -59,15 +77,11 @@ class Evaluation:
             "samples": self.samples,
             "snr_db": list(self.snrs),
             "methods": methods,
+            "source": self.source,
+            "model_taps": self.taps[0],
+            "response_taps": self.taps[1],
+            "prediction": self.prediction and self.prediction.to_dict(),
         }
-
-
-def _places(training: TrainingSet) -> Ints:
-    """One number for each position, shared by its repeats and by the members of its cluster."""
-    known = training.positions if training.clusters is None else training.clusters
-    if known is None:
-        return np.arange(len(training))
-    return np.unique(known, axis=0, return_inverse=True)[1].ravel()
 
 
 def evaluations(
@@ -76,69 +90,138 @@ def evaluations(
     trials: int = 24,
     snrs: Iterable[float] = EVALUATION_SNRS,
     seed: int = 0,
+    *,
+    source: ArrayLike | None = None,
+    source_fs: float | None = None,
+    model_taps: int | None = None,
 ) -> Iterator[Evaluation]:
     """`evaluate`, trial by trial."""
-    places, levels = _places(training), tuple(map(float, snrs))
-    counts = np.bincount(places)
+    places, levels = places_of(training), tuple(map(float, snrs))
+    counts, centres = np.bincount(places), centres_of(training, places)
     if len(training) - counts.max() < 2:
         raise ValueError(
             "Leaving a position out needs at least two responses from other positions."
         )
-    has_neighbours = training.clusters is not None and counts.min() >= 3
+    rows = _methods(methods, training.clusters is not None and counts.min() >= 3)
+    trials = min(whole_number(trials, "trials", 1, 100_000), len(counts))
+    chosen = np.sort(np.random.default_rng([seed, 0]).choice(len(counts), trials, replace=False))
+    learned = _first_taps(training, model_taps)
+    played = played_for(learned, source, source_fs)
+    spacing, edges = float(np.median(gaps_of(centres))), band_edges(learned.fs, learned.taps)
+
+    @serial_blas
+    def run(job: tuple[int, Model]) -> tuple[dict[str, Outcome], Miss | None]:
+        trial, model = job
+        rng = np.random.default_rng([seed, 1, trial])
+        own = rng.permutation(np.flatnonzero(places == chosen[trial]))[:51]
+        truths = training.rows(own).reshape(len(own), -1, training.taps)
+        if not (first := truths[0, :, : learned.taps]).any():
+            raise ValueError("A response of this set is silent, so it has no SNR.")
+        outcome = _identified(model, truths, played, rows, levels, rng)
+        if training.positions is None or model.field is None or np.isinf(spacing):
+            return outcome, None
+        return outcome, miss_of(model, training.positions[own[0]], first)
+
+    folds, outcomes, misses = folds_of(centres, chosen), [], []
+    for some in batches(len(folds), n_threads()):  # a model for each thread, and no more in memory
+        jobs = []
+        for fold in folds[some]:
+            model = fit(learned.subset(np.flatnonzero(~np.isin(places, chosen[fold]))))
+            jobs.append([(trial, model) for trial in fold])
+        for outcome, miss in thread_map(run, filter(None, chain(*zip_longest(*jobs)))):
+            outcomes.append(outcome)
+            misses += [miss] if miss else []
+            prediction = Prediction(spacing, edges, tuple(misses)) if misses else None
+            taps = learned.taps, training.taps
+            yield Evaluation(
+                levels, played.samples, tuple(outcomes), trials, prediction, str(played), taps
+            )
+
+
+def evaluate(
+    training: TrainingSet,
+    *,
+    methods: Iterable[str] | None = None,
+    trials: int = 24,
+    snrs: Iterable[float] = EVALUATION_SNRS,
+    seed: int = 0,
+    source: ArrayLike | None = None,
+    source_fs: float | None = None,
+    model_taps: int | None = None,
+) -> Evaluation:
+    """Leave `trials` positions out of `training`, with their clusters; identify and predict them.
+
+    The recordings are simulated: the source through the left-out response, plus white noise.
+
+    Parameters
+    ----------
+    methods
+        By default, all that the set allows.
+    source : (samples,) or (loudspeakers, samples), optional
+        What is played, in place of white noise. `source_fs` is its rate, if not the set's.
+    model_taps
+        The methods learn and estimate only so many taps. The recording and the MSE keep the tail.
+    """
+    own: dict[str, Any] = {"source": source, "source_fs": source_fs, "model_taps": model_taps}
+    return last(evaluations(training, methods, trials, snrs, seed, **own))
+
+
+def _methods(names: Iterable[str] | None, has_neighbours: bool) -> dict[str, Method]:
     usable = [name for name, row in METHODS.items() if has_neighbours or not row.local]
-    rows = {name: method_named(name) for name in (usable if methods is None else methods)}
+    rows = {name: method_named(name) for name in (usable if names is None else names)}
     if not rows or set(rows) - set(usable):
         raise ValueError(
             f"This set can evaluate {', '.join(usable)}; "
             "the local methods need labelled clusters of three or more."
         )
-    trials = min(whole_number(trials, "trials", 1, 100_000), len(counts))
-    chosen = np.sort(np.random.default_rng([seed, 0]).choice(len(counts), trials, replace=False))
-    samples = max(5000, 3 * training.loudspeakers * training.taps)
-
-    def without(left_out: Ints) -> Model:
-        return fit(training.subset(np.flatnonzero(~np.isin(places, left_out))))
-
-    is_large = len(training) * training.size > _SMALL and len(counts) >= 10 * trials
-    halves = [without(chosen[half::2]) for half in range(2)] if is_large else []
-
-    @serial_blas
-    def run(trial: int) -> dict[str, Outcome]:
-        rng = np.random.default_rng([seed, 1, trial])
-        model = halves[trial % 2] if halves else without(chosen[[trial]])
-        truths = training.rows(rng.permutation(np.flatnonzero(places == chosen[trial]))[:51])
-        if not truths[0].any():
-            raise ValueError("A response of this set is silent, so it has no SNR.")
-        played = Excitation(rng.standard_normal((training.loudspeakers, samples)), training.taps)
-        source = stacked([played] * training.microphones)
-        local = any(row.local for row in rows.values())
-        take, *others = (
-            Take(source, h, rng.standard_normal(source.n_rows))
-            for h in truths[: None if local else 1]
-        )
-
-        def options(snr: float) -> Options:
-            crude = [other.equations(snr).least_squares()[0] for other in others]
-            return Options(model.k, affinity=affinity_of(model, np.array(crude)) if crude else None)
-
-        asked = {snr: options(snr) for snr in levels}
-        return {
-            name: take.outcome(
-                [row.estimate(model, take.equations(snr), asked[snr]) for snr in levels]
-            )
-            for name, row in rows.items()
-        }
-
-    outcomes = []
-    for outcome in thread_map(run, range(trials)):
-        outcomes.append(outcome)
-        yield Evaluation(levels, samples, tuple(outcomes), trials)
+    return rows
 
 
-def evaluate(training: TrainingSet, **options: Any) -> Evaluation:
-    """Each method's MSE against SNR on positions left out of `training`, with their clusters.
+def _first_taps(training: TrainingSet, taps: int | None) -> TrainingSet:
+    if taps is None:
+        return training
+    taps = whole_number(taps, "The number of the model's taps", 1, training.taps)
+    shape = (len(training), *training.shape[:-1], taps)
+    cut = LazyResponses(shape, lambda rows: training.responses[rows][..., :taps].copy())
+    return TrainingSet(cut, training.fs, training.positions, training.clusters, training.origin)
 
-    Keywords: `methods` (by default all that the set allows), `trials`, `snrs` and `seed`. The
-    recordings are simulated: white noise through the left-out response, plus white noise.
-    """
-    return last(evaluations(training, **options))
+
+def _identified(
+    model: Model,
+    truths: Floats,
+    played: Played,
+    rows: dict[str, Method],
+    snrs: tuple[float, ...],
+    rng: np.random.Generator,
+) -> dict[str, Outcome]:
+    """Each method on the first of `truths` (n, paths, taps). The others are its neighbours."""
+    microphones, _, taps = model.training.full_shape
+    tail = truths.shape[-1] - taps
+
+    def through(x: Floats, length: int) -> Operator:
+        return stacked([Excitation(x, length)] * microphones)
+
+    x = played.draw(rng)
+    source = through(x, taps)
+    room = through(x, taps + tail) if tail else source
+
+    def recorded(truth: Floats) -> Take:
+        clean = room.convolve(truth.ravel()).reshape(microphones, -1)[:, : x.shape[1] + taps - 1]
+        return Take(source, truth.ravel(), rng.standard_normal(source.n_rows), clean.ravel())
+
+    local = any(row.local for row in rows.values())
+    take, *others = map(recorded, truths[: None if local else 1])
+    # Fitting the tail of one stretch of noise earns nothing on the next.
+    judge = Take(through(played.draw(rng), taps + tail), take.truth, np.empty(0)) if tail else take
+
+    def options(snr: float) -> Options:
+        crude = [other.equations(snr).least_squares()[0] for other in others]
+        return Options(model.k, affinity=affinity_of(model, np.array(crude)) if crude else None)
+
+    def estimate(row: Method, snr: float) -> Estimate:
+        found = row.estimate(model, take.equations(snr), asked[snr])
+        padded = np.pad(found.response.reshape(-1, taps), ((0, 0), (0, tail)))
+        return replace(found, response=padded.ravel())
+
+    asked = {snr: options(snr) for snr in snrs}
+    return {name: judge.outcome([estimate(row, snr) for snr in snrs]) for name, row in rows.items()}

@@ -24,6 +24,7 @@ from .measurements import estimate_decay as estimate_decay
 from .measurements import estimate_sounds as estimate_sounds
 from .measurements import estimate_spectrum as estimate_spectrum
 from .measurements import estimated_response as estimated_response
+from .measurements import left_out_bands as left_out_bands
 from .measurements import left_out_errors as left_out_errors
 from .measurements import training_eigenvalues as training_eigenvalues
 from .measurements import training_positions as training_positions

@@ -10,9 +10,10 @@ from sysid_core.estimators.estimate import Estimate
 from sysid_core.experiments.evaluation import Evaluation
 from sysid_core.experiments.own_data import Identified
 from sysid_core.experiments.results import LABELS
+from sysid_core.experiments.spacing import ENOUGH_DB
 from sysid_core.models.dimension import cumulative_share
 from sysid_core.models.training import TrainingSet
-from sysid_dashboard.figures.chart import ACCENT, COLOURS, SOURCE, Chart, Layer, signed
+from sysid_dashboard.figures.chart import ACCENT, COLOURS, PALE, SOURCE, Chart, Layer, signed
 from sysid_dashboard.figures.curves import curve_layers
 from sysid_dashboard.figures.dimension import eigenvalue_chart
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
@@ -75,8 +76,32 @@ def left_out_errors(found: Evaluation) -> Chart:
     """MSE against SNR on positions that training did not see."""
     curves = found.curves
     reading = _worth_of_training(found) if {"kernel", "auto"} <= set(curves) else ""
-    basis = f"{len(found.outcomes)} of {found.wanted} positions"
+    if found.prediction:
+        reading = f"{reading} {found.prediction.verdict}".strip()
+    basis = _left_out(found)
     return Chart("SNR (dB)", "Mean MSE (dB)", curve_layers(found.snrs, curves), reading, basis)
+
+
+def left_out_bands(found: Evaluation) -> Chart:
+    """The error of `model.predict` against frequency, on positions that training did not see."""
+    if (prediction := found.prediction) is None:
+        raise ValueError("Predicting a left-out position needs three or more known positions.")
+    hertz = prediction.bands[prediction.excited]
+    errors = prediction.band_errors_db[prediction.excited]
+    layers = [
+        Layer("line", "Predicted from the position", hertz, errors, colour=ACCENT),
+        Layer("line", "Enough", hertz, np.full(len(hertz), ENOUGH_DB), colour=PALE),
+    ]
+    if prediction.limit:
+        layers.append(Layer("rule", "Limit of the spacing", np.array([prediction.limit])))
+    reading = f"{prediction.verdict} {prediction.advice}".strip()
+    return Chart(
+        "Frequency (Hz)", "Median error (dB)", layers, reading, _left_out(found), log_x=True
+    )
+
+
+def _left_out(found: Evaluation) -> str:
+    return f"{len(found.outcomes)} of {found.wanted} positions"
 
 
 def _worth_of_training(found: Evaluation) -> str:
