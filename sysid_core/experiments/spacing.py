@@ -146,9 +146,9 @@ class Prediction:
         if self.limit < self.top:
             said.append(
                 f"A band counts if its error is below {ENOUGH_DB:g} dB. A left-out position lies "
-                "in a gap of twice the spacing, so the whole set may do better between its "
-                f"positions; the spacing is half a wavelength at "
-                f"{_frequency(Room.c / 2 / self.spacing)}."
+                "in a gap of twice the spacing, so the limit is a little low on a line or a "
+                "surface; on a regular grid in a volume it can be high. The spacing is half a "
+                f"wavelength at {_frequency(Room.c / 2 / self.spacing)}."
             )
         return said
 

@@ -95,9 +95,7 @@ def left_out_bands(found: Evaluation) -> Chart:
     if prediction.limit:
         layers.append(Layer("rule", "Limit of the spacing", np.array([prediction.limit])))
     reading = f"{prediction.verdict} {prediction.advice}".strip()
-    return Chart(
-        "Frequency (Hz)", "Median error (dB)", layers, reading, _left_out(found), log_x=True
-    )
+    return Chart("Frequency (Hz)", "Median error (dB)", layers, reading, _left_out(found))
 
 
 def _left_out(found: Evaluation) -> str:
