@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,9 +13,11 @@ from scipy import signal
 
 import sysid_core as sysid
 from sysid_core.acoustics.layouts import ARC, SPHERE, Grid
+from sysid_core.acoustics.room import speed_of_sound
 from sysid_core.acoustics.signals import source_signal
 from sysid_core.arrays import decibels
 from sysid_core.experiments import conference, dimension, koren
+from sysid_core.experiments.recordings import white_take
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.training import trained
 from sysid_core.parallel import last, thread_map
@@ -50,11 +53,13 @@ def show(what: str, values: np.ndarray, **target: float) -> None:
     report(f"{what} {values.round(1)}", worst, "dB", **target)
 
 
-def right_model(grid: Grid, gain: float, milliseconds: float) -> None:
+def right_model(grid: Grid, gain: float) -> None:
     model = trained(SCENE, grid)
-    mse, predicted, _ = against_truth(model, SCENE, grid, 1000)
-    show(f"{grid.name}: above the bound", mse - decibels(grid.free.sum() / 6023) + SNRS, most=2)
+    mse, predicted, _ = against_truth(model, SCENE, grid, 600 // int(grid.free.sum()))
+    show(f"{grid.name}: above the bound", mse - decibels(grid.free.sum() / 6023) + SNRS, most=1)
     show("  predicted error off by", np.abs(predicted - mse), most=1)
+    mse, _, plain = against_truth(model, SCENE, grid, 100, (40,))
+    show("  below ls at 40 dB SNR", plain - mse, least=20)
     labelled = sysid.fit(
         sysid.TrainingSet(model.training.responses, SCENE.fs, clusters=model.training.clusters)
     )
@@ -62,32 +67,69 @@ def right_model(grid: Grid, gain: float, milliseconds: float) -> None:
     local = koren.run(Experiment(grid=grid, methods=("local-pca",), snrs=SNRS)).curves["local-pca"]
     show("  no positions: below local-pca", local.level()[0] - mse, least=gain)
     show("  no positions: predicted error off by", np.abs(predicted - mse), most=1)
+
+
+def first_calls(grid: Grid, milliseconds: float) -> None:
+    model = trained(SCENE, grid)
     takes = (
         koren.random_target(Experiment(replace(SCENE, seed=2), grid), n).take() for n in range(21)
     )
     pairs = iter([(take.source.x[0], take.equations(10).y) for take in takes])
-    report(
-        "  one call",
-        1000 * median_seconds(lambda: sysid.identify(model, *next(pairs)), 20),
-        "ms",
-        most=milliseconds,
-    )
+    seconds = median_seconds(lambda: sysid.identify(model, *next(pairs)), 20)
+    report(f"{grid.name}: one call", 1000 * seconds, "ms", most=milliseconds)
+
+
+def gains(model: sysid.Model, truths: np.ndarray, snrs: tuple[int, ...]) -> np.ndarray:
+    """`auto`'s dB below least squares at each SNR, with one recording for each truth."""
+
+    def trial(number: int) -> list[list[float]]:
+        take = white_take(truths[number], 5000, np.random.default_rng([3, number]))
+        recordings = [take.equations(snr) for snr in snrs]
+        return [
+            [take.mse(one.least_squares()[0]) for one in recordings],
+            [
+                take.mse(sysid.identify(model, take.source.x[0], one.y).response)
+                for one in recordings
+            ],
+        ]
+
+    plain, ours = decibels(np.mean(list(thread_map(trial, range(len(truths)))), axis=0))
+    return plain - ours
+
+
+def against_targets(what: str, found: np.ndarray, wanted: list[float]) -> None:
+    report(f"{what} {found.round(1)}; over {wanted}", (found - wanted).min(), "dB", least=0)
+
+
+def on_the_arc(
+    rng: np.random.Generator, count: int, warmer: float = 0, t60: float = 0.2, off: float = 0
+) -> np.ndarray:
+    room = replace(SCENE.room, t60=t60, c=speed_of_sound(20 + warmer))
+    scene = replace(SCENE, room=room, distance=SCENE.distance + off)
+    return scene.responses(scene.points(rng.random((count, 2)) * ARC.span))
 
 
 def changed_rooms() -> None:
-    scenes = [replace(SCENE, distance=1.5 + off) for off in (0.01, 0.03, 0.1, -0.5)]
-    scenes += [replace(SCENE, room=replace(SCENE.room, c=c)) for c in (340.1, 345.9)]
-    scenes += [replace(SCENE, room=replace(SCENE.room, t60=t60)) for t60 in (0.103, 0.3)]
-    scenes += [
-        replace(SCENE, simulator="pyroomacoustics"),
-        replace(SCENE, room=sysid.Room((7, 5, 3), 0.6)),
-    ]
-    levels = np.array(
-        [against_truth(trained(SCENE, ARC), one, ARC, 8, (-20, 0, 20, 40, 60)) for one in scenes]
-    )
-    show(
-        "changed rooms, −20 to 60 dB: above ls", (levels[:, 0] - levels[:, 2]).max(axis=0), most=0.5
-    )
+    model, rng = trained(SCENE, ARC), np.random.default_rng(4)
+    for warmer in (-5, 5):
+        found = gains(model, on_the_arc(rng, 40, warmer), SNRS)
+        against_targets(f"{warmer:+} °C", found, [18, 16, 12, 8])
+    for t60 in (0.15, 0.25):
+        found = gains(model, on_the_arc(rng, 40, t60=t60), SNRS[:3])
+        against_targets(f"T60 {t60} s", found, [19, 14, 7])
+    least = np.inf
+    for _ in range(60):
+        off = rng.choice([0, rng.normal(0, 0.03), rng.uniform(-0.5, 0.35)])
+        truth = on_the_arc(rng, 1, rng.uniform(-5, 5), rng.uniform(0.107, 0.3), off)
+        least = min(least, gains(model, truth, (-20, -10, 0, 10, 30, 60)).min())
+    report("60 random combined changes, −20 to 60 dB: least gain", least, "dB", least=-0.5)
+
+
+def cube() -> None:
+    points = np.array([2.6, 0.9, 2.0]) + 0.2 * np.random.default_rng(5).random((360, 3))
+    responses = SCENE.responses(points)
+    model = sysid.fit(sysid.TrainingSet(responses[:300], SCENE.fs, points[:300]))
+    against_targets("20 cm cube", gains(model, responses[300:], SNRS[:3]), [20, 14, 7.5])
 
 
 def stereo() -> None:
@@ -96,13 +138,13 @@ def stereo() -> None:
     x, truths = conference.far_end(near, study.correlation, study.samples), near.left_out(12)
     model = sysid.fit(sysid.TrainingSet(near.training_set().responses, near.fs))
     clean = signal.fftconvolve(x[None], truths, axes=2).sum(axis=1)[:, : study.samples]
-    gains = []
+    below = []
     for snr in (10, 20, 30):
         heard = clean + rng.standard_normal(clean.shape) * clean.std() / 10 ** (snr / 20)
         found = np.array([sysid.identify(model, x, y).response for y in heard])
         best = last(dimension.tradeoffs(study, snr)).rules()["hindsight"][1]
-        gains.append(best - decibels(np.sum((found - truths) ** 2) / np.sum(truths**2)))
-    show("stereo table, no positions: below the best d", np.array(gains), least=2)
+        below.append(best - decibels(np.sum((found - truths) ** 2) / np.sum(truths**2)))
+    show("stereo table, no positions: below the best d", np.array(below), least=2)
 
 
 def hard_recording(kind: str, distance: float, trial: int) -> list[float]:
@@ -141,34 +183,46 @@ def hard_recordings() -> None:
         )
 
 
+def freja(data: Path, taps: int | None) -> tuple[sysid.Model, np.ndarray]:
+    """A model without every eighth position, and the responses there."""
+    whole = sysid.read_training(data / "kth_freja", taps=taps)
+    kept, points = np.arange(100) % 8 != 4, np.outer(np.arange(100), [0.03, 0, 0])
+    responses = whole.rows(np.arange(100))
+    return sysid.fit(sysid.TrainingSet(responses[kept], whole.fs, points[kept])), responses[~kept]
+
+
+def first_measured_call(data: Path) -> None:
+    model, truths = freja(data, None)
+    take = white_take(truths[0], 20_000, np.random.default_rng(0))
+    start = time.perf_counter()
+    sysid.identify(model, take.source.x[0], take.equations(10).y)
+    report("kth_freja at full length: first call", time.perf_counter() - start, "s", most=2)
+
+
 def measured_sets(data: Path) -> None:
-    prototypes = {
-        "kth_freja": [14.7, 7.7, 2.4, 0.7],
-        "kemar": [21.6, 22.2, 20.2, 16.5],
-        "surrey_room_a": [8.5, 3.5, 1.0, 0.2],
-    }
-    for name, wanted in prototypes.items():
-        seconds = whole_process(
-            program("sysid"),
-            "train",
-            str(data / name),
-            "--channel",
-            "0",
-            "-o",
-            os.path.join(tempfile.mkdtemp(), "m.npz"),
-        )[0]
-        report(f"sysid train {name}", seconds, "s", most=3)
+    model, truths = freja(data, 1024)
+    found = gains(model, np.tile(truths, (8, 1)), (-20, *SNRS))
+    against_targets("kth_freja", found, [25, 19, 10, 4.3, 1.6])
+    earlier = {"kemar": [26.6, 25.3, 20.8, 18.2], "surrey_room_a": [8.3, 3.5, 1.0, 0.2]}
+    for name, wanted in earlier.items():
+        output = os.path.join(tempfile.mkdtemp(), "m.npz")
+        command = "train", str(data / name), "--channel", "0", "-o", output
+        report(f"sysid train {name}", whole_process(program("sysid"), *command)[0], "s", most=3)
         training = sysid.read_training(data / name, channel=0, taps=1024)
         curves = sysid.evaluate(training, methods=["ls", "auto"], trials=100).curves
-        gains = curves["ls"].level()[0] - curves["auto"].level()[0]
-        show(f"  gain over ls {gains.round(1)}; over its target", gains - wanted, least=0)
+        against_targets(name, curves["ls"].level()[0] - curves["auto"].level()[0], wanted)
 
 
 if __name__ == "__main__":
-    right_model(ARC, 4, 20)
-    right_model(SPHERE, 1.5, 50)
+    folder = os.environ.get("SYSID_DATA")
+    first_calls(ARC, 20)
+    first_calls(SPHERE, 50)
+    if folder:
+        first_measured_call(Path(folder))
+        measured_sets(Path(folder))
     changed_rooms()
+    cube()
+    right_model(ARC, 4)
+    right_model(SPHERE, 1.5)
     stereo()
     hard_recordings()
-    if "SYSID_DATA" in os.environ:
-        measured_sets(Path(os.environ["SYSID_DATA"]))

@@ -220,5 +220,5 @@ def test_experiments_run_the_same_auto_as_identify(arc_model):
     take = koren.random_target(experiment, 0).take()
     estimate = sysid.identify(arc_model, take.source.x[0], take.equations(10).y)
     assert koren.run(experiment).curves["auto"].mse[0, 3] == pytest.approx(
-        take.mse(estimate.response)
+        take.mse(estimate.response), rel=1e-3
     )

@@ -49,7 +49,7 @@ class Processes:
     """
 
     def __init__(self, basis: Basis, rotated: Floats, nuggets: Ints) -> None:
-        """`rotated` (n, c) holds the training values in the basis, and `nuggets` (c,) index NUGGETS."""
+        """`rotated` (n, c) are the training values in the basis; `nuggets` (c,) index NUGGETS."""
         self._wave, self._nuggets = basis.wave, nuggets
         solved = rotated / basis.variances.T[:, nuggets]
         self._precisions = basis.vectors**2 @ (1 / basis.variances.T)

@@ -41,13 +41,12 @@ class Site:
 
     def peak(self, scores: Floats) -> Floats:
         """Where scores (g,) on the grid are highest, by a parabola along each coordinate."""
-        u, table = self.grid[scores.argmax()].copy(), scores.reshape(self._shape)
-        top = np.unravel_index(scores.argmax(), self._shape)
-        for axis, index in enumerate(top):
-            if 0 < index < self._shape[axis] - 1:
-                before, here, after = table[
-                    (*top[:axis], slice(index - 1, index + 2), *top[axis + 1 :])
-                ]
+        top, stride = int(scores.argmax()), len(scores)
+        u = self.grid[top].copy()
+        for axis, count in enumerate(self._shape):
+            stride //= count
+            if 0 < top // stride % count < count - 1:
+                before, here, after = scores[[top - stride, top, top + stride]]
                 u[axis] += self.step * (after - before) / (2 * (2 * here - before - after) or 1)
         return u
 

@@ -1,6 +1,7 @@
 """The prior's diffuse part κ: what training misses anyway, and what a changed room adds."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.fit import Fit, Guess
@@ -15,7 +16,7 @@ _STRENGTHS = np.logspace(0.5, 5, 7)[:, None]  # of an added part, in noise varia
 _QUIETEST = 1e-5  # of the outline's mean
 _UNEXPECTED = 4  # standard deviations, before a frame counts as louder than in training
 # The precisions of log κ's terms. The outline's exponent stays within about ±0.2 and each knot
-# within ±3 dB; the ends, where a stretch of time cannot be followed, are nearly free.
+# within ±3 dB; the ends are nearly free.
 _EXPONENT, _KNOT, _END = 15.0, 1.0, 0.05
 
 
@@ -64,10 +65,7 @@ def diffuse_shape(view: View, guess: Guess, known: Floats) -> Shape:
     outline = smoothed(guess.loudness * guess.local.outline.reshape(tiles.shape))
     energy = _with_new_arrivals(view, outline)
     level = np.log(energy / (energy.mean() or 1) + _QUIETEST).ravel()
-    _, frame, band = np.indices(tiles.shape).reshape(3, -1)
-    ends = [frame == frame.max() - back for back in range(3)]
-    ends += [band == edge for edge in (0, 1, tiles.hop - 2, tiles.hop - 1)]
-    knots = _knots(tiles)
+    ends, knots = ends_of(tiles), _knots(tiles)
     features = np.array([np.ones_like(level), level - level.mean(), *ends, *knots])
     stiffness = np.array([0, _EXPONENT, *[_END] * len(ends), *[_KNOT] * len(knots)])
     return Shape(level[None], features, stiffness, known)
@@ -78,6 +76,13 @@ def fadings(view: View, fit: Fit, added: Floats) -> Floats:
     variance `added` to a typical tile puts it in doubt. A source that has moved keeps its bass."""
     doubt = np.median(added / (added + fit.guess.loudness * fit.guess.local.outline + 1e-300))
     return view.tiles.inverse(doubt**0.5 * _knots(view.tiles) * view.tiles.forward(fit.mean))
+
+
+def ends_of(tiles: Tiles) -> NDArray[np.bool_]:
+    """Masks of the last frames and the outermost bands, where a stretch cannot be followed."""
+    _, frame, band = np.indices(tiles.shape).reshape(3, -1)
+    last = [frame == frame.max() - back for back in range(3)]
+    return np.array(last + [band == edge for edge in (0, 1, tiles.hop - 2, tiles.hop - 1)])
 
 
 def _knots(tiles: Tiles) -> Floats:

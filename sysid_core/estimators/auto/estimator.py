@@ -15,6 +15,7 @@ from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.model import Model
 
 _FIRST_MISS = 0.3  # of a response's energy: what the search of a changed room allows for
+_ANYWHERE = 0.03  # the share of that miss that may also lie where training was silent
 _NOISE_ROUNDS = 3
 
 
@@ -44,15 +45,15 @@ def _as_trained(view: View, guess: Guess) -> Solution | None:
     if surprise(view, response, kappa) > SURPRISE:
         inference.noise = first_noise
         return None
-    return Solution(fit, response, fit.dimension + diffuse, kappa, diffuse)
+    return Solution(fit, response, fit.dimension + diffuse, diffuse, kappa, 0 * kappa)
 
 
 def _as_changed(model: Model, view: View, guess: Guess) -> Solution:
     """Search again over stretches of time, with a diffuse part that the recording shapes."""
     inference, tiles = view.inference, view.tiles
-    sharp = tiles.inverse(inference.first_look(np.log(guess.local.outline + 1e-300)))
-    view = View(inference, view.rough, sharp)
-    kappa = _FIRST_MISS * guess.loudness * guess.local.outline
+    outline = guess.loudness * guess.local.outline + 1e-300
+    view = View(inference, view.rough, tiles.inverse(inference.first_look(np.log(outline))))
+    kappa = _FIRST_MISS * (outline + _ANYWHERE * outline.mean())
     guess = searched(model, view, kappa)
     factor, known = misfit(view, guess)
     shape = diffuse_shape(view, guess, known)
@@ -62,10 +63,9 @@ def _as_changed(model: Model, view: View, guess: Guess) -> Solution:
         kappa = inference.roughly_tuned(fit.prior(view, kappa), shape, view.observed).kappa
     if solution := _as_trained(view, guess):
         return solution
-    unforeseen = float(np.sum(kappa - known))
     fit = replace(fit, rows=np.vstack([fit.rows, fadings(view, fit, kappa - known)]))
     prior = inference.roughly_tuned(fit.prior(view, kappa), shape, view.observed)
     posterior = inference.tuned(prior, shape)
     diffuse = float(posterior.determined.sum())
     response = tiles.inverse(posterior.cells)
-    return Solution(fit, response, posterior.dimension, kappa, diffuse, unforeseen)
+    return Solution(fit, response, posterior.dimension, diffuse, known, prior.kappa - known)

@@ -18,7 +18,7 @@ _SETTLED = 0.03  # noise variances that the linear model may miss after the last
 
 
 class Local(Protocol):
-    """What training knows near a response: a `Site` of the wave field, or `Neighbours`."""
+    """What training knows near a response: a `Site` of the field, `Neighbours` or a `Repeat`."""
 
     centre: Floats
     reach: Floats

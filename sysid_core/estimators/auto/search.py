@@ -3,10 +3,11 @@
 import numpy as np
 
 from sysid_core.acoustics.room import Room
-from sysid_core.arrays import Floats, Ints
+from sysid_core.arrays import Floats
 from sysid_core.estimators.auto.change import UNCHANGED, Change
 from sysid_core.estimators.auto.fit import Guess
 from sysid_core.estimators.auto.neighbours import Neighbours
+from sysid_core.estimators.auto.repeat import Repeat
 from sysid_core.estimators.auto.view import CLEAR, SURPRISE, View
 from sysid_core.linalg.resampling import at_times
 from sysid_core.models.field import WaveField
@@ -18,7 +19,6 @@ from sysid_core.recording.timing import filtered
 _WIDEST_STRETCH = 0.03  # 17 °C either way
 _MOST_STEPS = 40  # of stretch and of delay, on each side of none
 _MOST_SITES = 4
-_TREBLE = 0.1  # the least weight of a frequency in finding them: a direct sound changes slowly
 _RIVAL_MATCH = 0.6  # of the best anchor's match, down to which another may be the right one
 
 
@@ -32,34 +32,44 @@ def searched(model: Model, view: View, kappa: Floats | None) -> Guess:
             np.array([view.rough, tiles.inverse(view.observed)]), changes, tiles.taps
         )
         observed = tiles.forward(sharp)
-    noise = inference.noise / inference.excitation
+    matches = model.anchors.matches(looks)
+    best = int(matches.max(axis=1).argmax())
+    noise = inference.noise / inference.excitation + (0 if kappa is None else kappa)
 
-    if (field := model.field) is None:
-        row = int(model.anchors.matches(looks).max(axis=1).argmax())
+    def products(pool: Floats, known: Floats) -> tuple[Floats, Floats]:
+        if kappa is None:
+            return view.normal(pool, known)
+        weighted = (cells := tiles.forward(pool)) / noise
+        return weighted @ cells.T, weighted @ observed[best]
 
-        def products(pool: Floats, known: Floats) -> tuple[Floats, Floats]:
-            if kappa is None:
-                return view.normal(pool, known)
-            weighted = (cells := tiles.forward(pool)) / (noise + kappa)
-            return weighted @ cells.T, weighted @ observed[row]
+    if field := model.field:
+        scores = matches.max(axis=0)
+        if kappa is not None:  # the source may also lie far between two anchors
+            scores += model.anchors.matches(_bass(looks, field, model.training.fs)).max(axis=0)
+        # In a clear recording a wrong place leaves a surprise, and is searched for again.
+        is_clear = kappa is None and view.signal > CLEAR * inference.noise
+        sites = _sites(field, scores, 1 if is_clear else _RIVAL_MATCH)
+        guess = _likeliest(view, sites, changes, observed, noise)
+    else:
+        local = Neighbours(model, view, looks[best], products)
+        guess = Guess(local, local.centre, changes[best], view.loudness(local.outline))
 
-        local = Neighbours(model, view, looks[row], products)
-        return Guess(local, local.centre, changes[row], view.loudness(local.outline))
-
-    best = model.anchors.matches(_between_anchors(looks, field, model.training.fs)).max(axis=0)
-    # In a clear recording a wrong place leaves a surprise, and is searched for again.
-    is_clear = kappa is None and view.signal > CLEAR * inference.noise
-    ranked = np.flatnonzero(best >= (1 if is_clear else _RIVAL_MATCH) * best.max())
-    sites = _sites(field, ranked[np.argsort(-best[ranked], kind="stable")])
-    loudness = view.loudness(sites[0].outline)
-    weights = 1 / (noise + (loudness * sites[0].variances if kappa is None else kappa))
-    return _likeliest(sites, changes, observed, weights / inference.redundancy, loudness)
+    missed = guess.loudness * guess.local.variances
+    if inference.rough_dimension(missed) > SURPRISE:
+        repeat = Repeat(
+            model, int(model.anchors.nearest_rows(looks[best], 1)[0]), guess.local.outline
+        )
+        if gain := repeat.gain(view, observed[best], noise, missed):
+            return Guess(repeat, repeat.centre, changes[best]._replace(gain=gain), guess.loudness)
+    return guess
 
 
 def _likeliest(
-    sites: list[Site], changes: list[Change], observed: Floats, weights: Floats, loudness: float
+    view: View, sites: list[Site], changes: list[Change], observed: Floats, noise: Floats
 ) -> Guess:
-    """The best point of all grids, given the recording before each change, and its precision."""
+    """The best point of all grids, given the recording before each change and its variance."""
+    loudness = view.loudness(sites[0].outline)
+    weights = 1 / ((noise + loudness * sites[0].variances) * view.inference.redundancy)
     overlaps = np.hstack([observed * weights @ site.cells.T for site in sites])
     energies = np.concatenate([site.squares @ weights for site in sites]) + 1e-300
     scores = np.array([overlaps - energies / 2, overlaps**2 / (2 * energies) - SURPRISE])
@@ -77,7 +87,7 @@ def _likeliest(
 
 
 def _changes(response: Floats, taps: int, fs: float) -> list[Change]:
-    """Stretches, and delays, in steps that move a response by half a sample where its energy lies."""
+    """Stretches and delays, in steps that move a response half a sample where its energy lies."""
     energy = np.sum(response.reshape(-1, taps) ** 2, axis=0) + 1e-300
     typical = np.sqrt(np.average(np.arange(1, taps + 1) ** 2, weights=energy))
 
@@ -97,15 +107,17 @@ def _undone(responses: Floats, changes: list[Change], taps: int) -> Floats:
     return moved.swapaxes(1, 2).reshape(len(responses), len(changes), -1)
 
 
-def _between_anchors(responses: Floats, field: WaveField, fs: float) -> Floats:
-    """Responses (n, D) with the frequencies turned down that change between two anchors."""
+def _bass(responses: Floats, field: WaveField, fs: float) -> Floats:
+    """Responses (n, D) without the frequencies that change between two anchors."""
     phases = np.linspace(0, np.pi * fs / Room.c * field.spacing, 33)
-    gains = _TREBLE + np.exp(-((phases / (2 * np.pi)) ** 2))
+    gains = np.exp(-((phases / (2 * np.pi)) ** 2))
     return filtered(responses.reshape(-1, field.tiles.taps), gains).reshape(responses.shape)
 
 
-def _sites(field: WaveField, ranked: Ints) -> list[Site]:
-    """Those of the best few anchors, less any that lies well inside an earlier one."""
+def _sites(field: WaveField, scores: Floats, share: float) -> list[Site]:
+    """Those of a few anchors with this share of the best score, less any inside an earlier one."""
+    ranked = np.flatnonzero(scores >= share * scores.max())
+    ranked = ranked[np.argsort(-scores[ranked], kind="stable")]
     sites: list[Site] = []
     while len(ranked) and len(sites) < _MOST_SITES:
         sites.append(field.site(int(ranked[0])))
