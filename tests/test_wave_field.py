@@ -11,7 +11,7 @@ import sysid_core as sysid
 from sysid_core.estimators.auto.change import Change
 from sysid_core.experiments.settings import Scene
 from sysid_core.linalg.resampling import at_times
-from sysid_core.models.process import NUGGETS, Basis, Processes, distances_between
+from sysid_core.models.process import NUGGETS, Basis, Processes, distances_between, wave_kernel
 
 SCENE, ROWS = Scene(), 6023
 
@@ -47,7 +47,9 @@ def test_a_process_is_the_textbook_one(rng):
     process = Processes(basis, basis.rotated(values), np.array([nugget]))
     K = kernel(points, points) + NUGGETS[nugget] * np.eye(12)
     expected = kernel(point, points) @ np.linalg.solve(K, values)
-    np.testing.assert_allclose(process.means(distances_between(point, points)), expected)
+    np.testing.assert_allclose(
+        process.means(wave_kernel(distances_between(point, points), 7, 1)), expected
+    )
     miss = values[0] - K[0, 1:] @ np.linalg.solve(K[1:, 1:], values[1:])
     np.testing.assert_allclose(process.misses(np.array([0]))[0], miss)
 

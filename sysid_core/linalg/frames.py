@@ -61,7 +61,7 @@ def power(spectra: Spectra) -> Floats:
 
 def smoothed(values: Floats, reach: int = 1, axis: int = -1) -> Floats:
     """The mean of each value and its `reach` neighbours on either side, mirrored at the ends."""
-    values = np.moveaxis(values, axis, -1)
+    values = values.swapaxes(axis, -1)
     count = values.shape[-1]
     reach = min(reach, count - 1)
     padded = np.concatenate(
@@ -70,7 +70,7 @@ def smoothed(values: Floats, reach: int = 1, axis: int = -1) -> Floats:
     total = padded[..., :count].copy()
     for shift in range(1, 2 * reach + 1):
         total += padded[..., shift : shift + count]
-    return np.moveaxis(total / (2 * reach + 1), -1, axis)
+    return (total / (2 * reach + 1)).swapaxes(axis, -1)
 
 
 def single_precision(signals: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The wave field: the response as a function of position, learned patch by patch."""
 
+import functools
 from collections.abc import Iterator
 
 import numpy as np
@@ -20,7 +21,8 @@ _ONE_PATCH = 400  # responses; a larger set is cut into patches, whose cost grow
 _FEW_ROWS, _MANY_ROWS = 144, 255  # of a patch; scattered positions off a line need more
 _AROUND = {1: 9, 2: 9, 3: 27}  # anchors that surround one, there
 _FRAME_ROWS = 24  # at least, so that a curve or a surface is not fitted by chance
-_CORE = 8  # anchors in the inner eighth of a patch may share it
+_CORE = {1: 3, 2: 8, 3: 8}  # the inner one in so many of a patch's anchors may share it
+_PREPARED = 128  # anchors
 
 
 def has_field(training: TrainingSet) -> bool:
@@ -36,24 +38,31 @@ class WaveField:
         assert anchors.positions is not None
         self._training, self._points, self._parts = training, training.positions, parts
         self._members, self.anchors = anchors.members, anchors.positions
-        self.tiles = tiles
+        self.tiles, self.fs = tiles, training.fs
 
     def site(self, anchor: int) -> Site:
         """It reaches as far as the anchors on every side of this one."""
-        patch = self._patch(anchor)
 
         def make() -> Site:
             frame = self._frame(anchor)
             reach = np.minimum(self._reach(anchor, 2 * frame.rank) or np.inf, frame.extents)
+            patch = functools.partial(self._patch_around, self._centre(anchor))
             return Site(patch, frame, self.anchors[anchor], reach, self.tiles)
 
         return self._parts.get(("site", anchor), make)
+
+    def prepare(self) -> None:
+        """Learn now what a moving source would otherwise wait for, unless the set is large."""
+        if len(self.anchors) <= _PREPARED or len(self._points) <= _ONE_PATCH:
+            for anchor in range(len(self.anchors)):
+                self.site(anchor)
+                self._patch_around(self._centre(anchor))
 
     def responses(self, points: Floats) -> Floats:
         """(m, 3) to (m, D)."""
         responses = np.empty((len(points), self._training.size))
         for patch, rows in self._by_patch(points):
-            for some in batches(len(rows), 256):
+            for some in batches(len(rows), 32):
                 responses[rows[some]] = patch.responses(points[rows[some]])
         return responses
 
@@ -130,10 +139,10 @@ class WaveField:
         if len(self._points) <= _ONE_PATCH:
             return 0
         near = self._surroundings(anchor)[0]
-        return min(near[: max(len(near) // _CORE, 1)], key=lambda index: hash((index, 0)))
-
-    def _patch(self, anchor: int) -> Patch:
-        return self._patch_around(self._parts.get(("centre", anchor), lambda: self._centre(anchor)))
+        return min(
+            near[: max(len(near) // _CORE[self._frame(anchor).rank], 1)],
+            key=lambda index: hash((index, 0)),
+        )
 
     def _patch_around(self, centre: int) -> Patch:
         def learn() -> Patch:

@@ -1,13 +1,14 @@
 """The wave field among a few hundred training positions."""
 
 import abc
+from collections.abc import Iterator
 
 import numpy as np
 
 from sysid_core.acoustics.room import Room
 from sysid_core.arrays import Floats, Ints
 from sysid_core.linalg.frames import signals_of, smoothed, spectra_of
-from sysid_core.models.process import NUGGETS, Basis, Processes, distances_between
+from sysid_core.models.process import NUGGETS, Basis, Processes, distances_between, wave_kernel
 from sysid_core.parallel import thread_map
 
 _DENSE = 1e-4  # of a typical tap's power: if one kernel misses less, more would gain nothing
@@ -22,12 +23,16 @@ _CONSTANT = 0.15, 0.45  # a tap's mean is faded in between these shares of its p
 
 
 class Patch(abc.ABC):
-    """Responses as Gaussian processes over position, about a mean. `points` is (n, 3)."""
+    """Responses as Gaussian processes over position, about a mean. `points` is (n, 3).
+
+    Each of `parts` holds some `columns`. Their kernels differ in the wavenumber alone.
+    """
 
     def __init__(
         self, points: Floats, mean: Floats, parts: list[Processes], columns: list[Ints]
     ) -> None:
         self.points, self._mean, self._parts = points, mean, parts
+        self._wavenumbers = np.array([part.wave[0] for part in parts])[:, None, None]
         self._order = np.argsort(np.concatenate(columns))
 
     @abc.abstractmethod
@@ -39,10 +44,17 @@ class Patch(abc.ABC):
             pieces[0] if len(pieces) == 1 else np.hstack(pieces)[:, self._order]
         )
 
+    def _kernels(self, distances: Floats) -> Iterator[tuple[Processes, Floats]]:
+        return zip(
+            self._parts,
+            wave_kernel(distances, self._wavenumbers, self._parts[0].wave[1]),
+            strict=True,
+        )
+
     def responses(self, points: Floats) -> Floats:
         """The expected responses (m, D) at points (m, 3)."""
-        distances = distances_between(points, self.points)
-        return self._mean + self._joined([part.means(distances) for part in self._parts])
+        kernels = self._kernels(distances_between(points, self.points))
+        return self._mean + self._joined([part.means(kernel) for part, kernel in kernels])
 
     def misses(self, rows: Ints) -> Floats:
         """These training responses, each less what the others predict of it: (len(rows), D)."""
@@ -53,7 +65,9 @@ class Patch(abc.ABC):
         positions, rescaled to the processes' variance here."""
         distances = distances_between(point[None], self.points)
         nearest = np.argsort(distances[0], kind="stable")[:count]
-        return self._joined([part.errors(distances, nearest) for part in self._parts])
+        return self._joined(
+            [part.errors(kernel, nearest) for part, kernel in self._kernels(distances)]
+        )
 
 
 def patch_of(points: Floats, responses: Floats, fs: float, spacing: float) -> Patch:

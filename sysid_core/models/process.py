@@ -11,10 +11,11 @@ NUGGETS = 10.0 ** np.array([-12, -10, -8, -7, -6, -5, -4, -3, -2.5, -2, -1.5, -1
 
 def distances_between(points: Floats, others: Floats) -> Floats:
     """(m, 3) and (n, 3) to (m, n)."""
-    return np.sqrt(sum((points[:, [axis]] - others[:, axis]) ** 2 for axis in range(3)))
+    steps = points.T[:, :, None] - others.T[:, None]
+    return np.sqrt(np.einsum("imn,imn->mn", steps, steps))
 
 
-def wave_kernel(distances: Floats, wavenumber: float, width: float) -> Floats:
+def wave_kernel(distances: Floats, wavenumber: Floats | float, width: float) -> Floats:
     """sinc(k d) exp(−(w d)² / 2): how waves from all directions correlate d metres apart, if their
     wavenumbers lie around k with the deviation w (rad/m)."""
     phases = np.maximum(wavenumber * distances, 1e-30)
@@ -44,28 +45,28 @@ class Basis:
 class Processes:
     """Columns of zero mean and covariance s (kernel + nugget · δ), each with its own nugget.
 
-    Points are given by their distances (m, n) from the training positions. Results have one column
-    for each process.
+    Points are given by their `kernels` (m, n): the kernel `wave` at their distances from the
+    training positions. Results have one column for each process.
     """
 
     def __init__(self, basis: Basis, rotated: Floats, nuggets: Ints) -> None:
         """`rotated` (n, c) are the training values in the basis; `nuggets` (c,) index NUGGETS."""
-        self._wave, self._nuggets = basis.wave, nuggets
+        self.wave, self._nuggets = basis.wave, nuggets
         solved = rotated / basis.variances.T[:, nuggets]
         self._precisions = basis.vectors**2 @ (1 / basis.variances.T)
         self._weights = basis.vectors @ solved
         kept = basis.powers > NUGGETS[0] / 10
         self._vectors, self._gains = basis.vectors[:, kept], 1 / basis.variances[:, kept]
 
-    def means(self, distances: Floats) -> Floats:
-        return wave_kernel(distances, *self._wave) @ self._weights
+    def means(self, kernels: Floats) -> Floats:
+        return kernels @ self._weights
 
     def misses(self, rows: Ints) -> Floats:
         """These training values, each less what the others predict of it."""
         return self._weights[rows] / self._precisions[rows][:, self._nuggets]
 
-    def errors(self, distances: Floats, rows: Ints) -> Floats:
+    def errors(self, kernels: Floats, rows: Ints) -> Floats:
         """Those misses, rescaled from their own variance to that at one point."""
-        explained = (wave_kernel(distances, *self._wave) @ self._vectors) ** 2 @ self._gains.T
+        explained = (kernels @ self._vectors) ** 2 @ self._gains.T
         variances = np.maximum(1 - explained, 0) + NUGGETS
         return self._weights[rows] * np.sqrt(variances / self._precisions[rows])[:, self._nuggets]

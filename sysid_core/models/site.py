@@ -1,6 +1,8 @@
 """The wave field around one anchor, in coordinates along its line, surface or volume."""
 
+import functools
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,12 +21,18 @@ class Site:
 
     `grid` (g, rank) covers that box at even steps, at `points` (g, 3), and `cells` (g, cells) is h
     there in tiles. `variances` (cells,) is typical of its error, and `outline` its mean energy.
+    `patch` is asked for each time, so that only the model's cache keeps it alive.
     """
 
     def __init__(
-        self, patch: Patch, frame: LocalFrame, anchor: Floats, reach: Floats, tiles: Tiles
+        self,
+        patch: Callable[[], Patch],
+        frame: LocalFrame,
+        anchor: Floats,
+        reach: Floats,
+        tiles: Tiles,
     ) -> None:
-        self._patch, self.frame, self.reach = patch, frame, reach
+        self._patch, self._tiles, self.frame, self.reach = patch, tiles, frame, reach
         self.centre = frame.coordinates(anchor)
         for self.step in reach.max() / np.array([8, 4, 2]):
             sides = [np.arange(-count, count + 1) for count in np.rint(reach / self.step)]
@@ -33,11 +41,23 @@ class Site:
         self._shape = tuple(len(side) for side in sides)
         self.grid = self.centre + self.step * np.array(list(itertools.product(*sides)))
         self.points = frame.points(self.grid)
-        self.cells = tiles.forward(patch.responses(self.points))
-        self.variances = np.mean(tiles.forward(self.errors(self.centre + reach / 3)) ** 2, axis=0)
-        self.squares = self.cells**2
-        self.outline = self.squares.mean(axis=0) + self.variances
         self.factor = np.zeros((0, tiles.channels * tiles.taps))
+
+    @functools.cached_property
+    def cells(self) -> Floats:
+        return self._tiles.forward(self._patch().responses(self.points))
+
+    @functools.cached_property
+    def variances(self) -> Floats:
+        return np.mean(self._tiles.forward(self.errors(self.centre + self.reach / 3)) ** 2, axis=0)
+
+    @functools.cached_property
+    def outline(self) -> Floats:
+        return np.mean(self.cells**2, axis=0) + self.variances
+
+    @property
+    def nbytes(self) -> int:
+        return len(self.grid) * self._tiles.time.nbytes
 
     def peak(self, scores: Floats) -> Floats:
         """Where scores (g,) on the grid are highest, by a parabola along each coordinate."""
@@ -53,13 +73,17 @@ class Site:
     def position(self, u: Floats) -> Floats:
         return self.frame.points(u[None])[0]
 
+    def responses(self, coordinates: Floats) -> Floats:
+        """(m, rank) to (m, D)."""
+        return self._patch().responses(self.frame.points(coordinates))
+
     def at(self, u: Floats) -> Floats:
         """h(u), then its derivative along each coordinate: (1 + rank, D)."""
         nudges = _NUDGE * self.step * np.eye(len(u))
-        here = self._patch.responses(self.frame.points(np.vstack([u, u + nudges, u - nudges])))
+        here = self.responses(np.vstack([u, u + nudges, u - nudges]))
         ahead, behind = np.split(here[1:], 2)
         return np.vstack([here[0], (ahead - behind) / (2 * _NUDGE * self.step)])
 
     def errors(self, u: Floats) -> Floats:
         """Samples (m, D) of what h(u) may miss of the true response."""
-        return self._patch.errors(self.position(u), ERROR_SAMPLES)
+        return self._patch().errors(self.position(u), ERROR_SAMPLES)

@@ -23,9 +23,13 @@ class Local(Protocol):
     centre: Floats
     reach: Floats
     step: float
-    outline: Floats
-    variances: Floats
     factor: Floats
+
+    @property
+    def outline(self) -> Floats: ...
+
+    @property
+    def variances(self) -> Floats: ...
 
     def at(self, u: Floats) -> Floats: ...
 

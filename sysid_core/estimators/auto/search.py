@@ -71,7 +71,7 @@ def _likeliest(
     loudness = view.loudness(sites[0].outline)
     weights = 1 / ((noise + loudness * sites[0].variances) * view.inference.redundancy)
     overlaps = np.hstack([observed * weights @ site.cells.T for site in sites])
-    energies = np.concatenate([site.squares @ weights for site in sites]) + 1e-300
+    energies = np.concatenate([site.cells**2 @ weights for site in sites]) + 1e-300
     scores = np.array([overlaps - energies / 2, overlaps**2 / (2 * energies) - SURPRISE])
     scores -= (observed**2 @ weights)[:, None] / 2
     has_gain, row, best = np.unravel_index(scores.argmax(), scores.shape)

@@ -1,0 +1,1 @@
+"""Echo cancellation as the samples arrive."""
