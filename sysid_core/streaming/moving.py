@@ -19,6 +19,7 @@ _WANDER = 1e-3, 1e-3, 1e-6  # of the gain, the delay and the drift, in a second
 _CAUTION = 1.5  # on the noise's variance, since neighbouring bins of speech are not independent
 _CARRIED = 0.2  # the share of that variance that is taken from the step before
 _QUIETEST = 1e-7  # of the mean power
+_CLEAR = 20  # times what is left; a wrong position seldom predicts that well
 _NUDGE = 1e-5  # metres, for derivatives
 _MARGIN = 32  # samples around a step, for a fractional delay
 
@@ -27,8 +28,9 @@ class Track:
     """The state is (u, speed, log gain, delay, drift): coordinates in one site, and their change
     in a step. The echo is gain · x(n − delay) ∗ h(u + speed · (n − middle) / hop).
 
-    `misfit` is the last step's mean log power of what was left, by frequency. `is_outside` says
-    that the track ran into the edge of the trained region.
+    Of the last step, `misfit` is the mean log power of what was left at each frequency, and
+    `clear_band` the Hz over which that lay far below the echo. `is_outside` says that the track
+    ran into the edge of the trained region.
     """
 
     def __init__(self, field: WaveField, hop: int, anchor: int, gain: float, lag: int) -> None:
@@ -42,7 +44,7 @@ class Track:
         self._times = (np.arange(hop) + 0.5) / hop - 0.5
         self._wavenumbers = 2 * np.pi * rfftfreq(hop) * field.fs / Room.c
         self._noise: Floats | float = 0.0
-        self.misfit, self.is_outside = 0.0, False
+        self.misfit, self.clear_band, self.is_outside = 0.0, 0.0, False
         self._response = np.zeros(field.tiles.channels * field.tiles.taps)
 
     @property
@@ -137,7 +139,8 @@ class Track:
         pushes[: 2 * rank] = np.vstack([np.eye(rank) / 2, np.eye(rank)]) * self._seconds**2
         priors = self._covariance + _ACCELERATIONS[:, None, None] ** 2 * (pushes @ pushes.T)
         # What a linear model misses, while the position is known to less than a wavelength.
-        bend = smoothed(echo, 2) * np.minimum((self._wavenumbers * self.uncertainty) ** 4 / 2, 1e3)
+        echo = smoothed(echo, 2)
+        bend = echo * np.minimum((self._wavenumbers * self.uncertainty) ** 4 / 2, 1e3)
         left = error
         for _ in range(2):
             noise = smoothed(power(left), 2)
@@ -161,4 +164,5 @@ class Track:
         covariance = np.tensordot(shares, posteriors, 1) + apart.T * shares @ apart
         self._state, self._covariance = self._state + change, (covariance + covariance.T) / 2
         self._noise, self.misfit = noise, float(np.log(noise).mean())
+        self.clear_band = int(np.sum(echo > _CLEAR * noise)) / self._seconds
         return change

@@ -12,10 +12,11 @@ from sysid_core.streaming.moving import Track
 
 _TRIAL_STEPS = 5  # that a rival track gets
 _WINNING = 0.9  # nats a frequency, over its steps, by which it must leave less; twice if locked
-_SOUND = 0.01  # of the microphone: a track that leaves less needs no lookout
-# A step that leaves this share of the microphone earns the track some credit, in seconds, and any
-# other step with sound in it spends its length. With enough credit the track is locked.
-_GOOD, _EARNED, _LOCKED, _MOST_CREDIT = 0.04, 0.12, 0.2, 0.7
+_SOUND = 0.01  # of the microphone: less echo is silence, and less residual needs no lookout
+_GOOD_BAND = 600  # Hz in which a step must be clear; a near-end talker leaves that much free
+# Such a step earns the track some credit, in seconds, and any other with sound in it spends its
+# length. With enough credit the track is locked.
+_EARNED, _LOCKED, _MOST_CREDIT = 0.12, 0.2, 0.9
 _VAGUE = 0.02  # metres of uncertainty, past which a position is not reported
 _ALIGN_SECONDS = 0.1
 
@@ -61,9 +62,9 @@ class Tracker:
         energy, left = heard @ heard, np.sum((heard - echo) ** 2)
         if self._track and self._track.is_outside:
             self._credit = 0
-        elif left < _GOOD * energy:
+        elif self._track and self._track.clear_band > _GOOD_BAND:
             self._credit = min(self._credit + _EARNED, _MOST_CREDIT)
-        elif echo @ echo > _GOOD * energy:
+        elif echo @ echo > _SOUND * energy:
             self._credit = max(self._credit - seconds, 0)
         if left <= _SOUND * energy and not self._rival:
             return echo

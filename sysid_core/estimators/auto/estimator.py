@@ -57,8 +57,8 @@ def _as_changed(model: Model, view: View, guess: Guess) -> Solution:
     guess = searched(model, view, kappa)
     factor, known = misfit(view, guess)
     shape = diffuse_shape(view, guess, known)
-    for needed in (0, 0, SURPRISE):  # until κ has come down, it hides the evidence for a change
-        fit = settled(view, guess, factor, kappa := np.maximum(kappa, 2 * known), needed)
+    for is_last in (False, False, True):  # until κ has come down, it hides the evidence
+        fit = settled(view, guess, factor, kappa := np.maximum(kappa, 2 * known), is_strict=is_last)
         guess = fit.guess
         kappa = inference.roughly_tuned(fit.prior(view, kappa), shape, view.observed).kappa
     if solution := _as_trained(view, guess):

@@ -13,6 +13,9 @@ from sysid_core.estimators.posterior import Prior
 # The standard deviations of the changes, before the recording is seen. The gain's is in units of
 # the recording's amplitude; 1% of stretch is 6 °C; a growth of 1.5 about halves or doubles T60.
 _DEVIATIONS = Change(gain=3.0, delay=8.0, stretch=0.01, growth=1.5)
+# The nats of evidence that each needs. Decay changes with every visitor, and slightly.
+_NEEDED = np.array(Change(SURPRISE, SURPRISE, SURPRISE, 5.0))
+_CHOSEN = 2  # free parameters, for which training responses count and how far
 _MOST_STEPS = 8
 _SETTLED = 0.03  # noise variances that the linear model may miss after the last step
 
@@ -68,11 +71,11 @@ class Fit:
 
 
 def settled(
-    view: View, guess: Guess, factor: Floats, kappa: Floats, needed: float = SURPRISE
+    view: View, guess: Guess, factor: Floats, kappa: Floats, *, is_strict: bool = True
 ) -> Fit:
     """The likeliest position and change near a guess, beside a factor (r, D) and a diffuse part.
 
-    Each change is kept only with `needed` nats of evidence.
+    If `is_strict`, each change is kept only with evidence of its own.
     The unknowns are u, the change and the factor's weights, each in units of its prior deviation.
     """
     local, rank, zeros = guess.local, len(guess.u), np.zeros(len(factor))
@@ -97,7 +100,7 @@ def settled(
             moves = step[curved] @ gram[1 + curved][:, 1 + curved] @ step[curved]
             return float(moves**2 / (gram[0, 0] + 1))
 
-        least = needed and needed + bend(np.linalg.solve(precision, pull))
+        least = is_strict * (_NEEDED + bend(np.linalg.solve(precision, pull)))
         step, variances = _solved(precision, pull, (neutral - now) / deviations, changes, least)
         free = variances > 0
         new = np.where(free, now + step * deviations, neutral)
@@ -110,23 +113,24 @@ def settled(
         mean + step[: rank + 4] @ rows[: rank + 4],
         rows[free],
         mean + step @ rows,
-        float(np.sum(1 - variances[free])) + (not rank),  # choosing neighbours is one more
+        float(np.sum(1 - variances[free])) + _CHOSEN * (not rank),
         float(variances[:rank] @ deviations[:rank] ** 2),
     )
 
 
 def _solved(
-    precision: Floats, pull: Floats, back: Floats, doubted: Ints, needed: float
+    precision: Floats, pull: Floats, back: Floats, doubted: Ints, needed: Floats
 ) -> tuple[Floats, Floats]:
     """The step to a Gaussian's peak, and its variances. One at a time, the `doubted` unknowns with
     under `needed` nats against it are held at the step `back`, with no variance."""
     covariance = np.linalg.inv(precision)
-    step, left = covariance @ pull, list(doubted)
-    while left:
-        evidence = (step - back)[left] ** 2 / (2 * covariance.diagonal()[left])
-        if evidence.min() > needed:
+    step, left = covariance @ pull, np.ones(len(doubted), bool)
+    while left.any():
+        evidence = (step - back)[doubted[left]] ** 2 / (2 * covariance.diagonal()[doubted[left]])
+        if (evidence > needed[left]).all():
             break
-        held = left.pop(int(evidence.argmin()))
+        held = doubted[left][np.argmin(evidence - needed[left])]
+        left &= doubted != held
         gains = covariance[held] / covariance[held, held]
         step = step + gains * (back[held] - step[held])
         covariance = covariance - np.outer(gains, covariance[held])
