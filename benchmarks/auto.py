@@ -125,11 +125,16 @@ def changed_rooms() -> None:
     report("60 random combined changes, −20 to 60 dB: least gain", least, "dB", least=-0.5)
 
 
-def cube() -> None:
-    points = np.array([2.6, 0.9, 2.0]) + 0.2 * np.random.default_rng(5).random((360, 3))
-    responses = SCENE.responses(points)
-    model = sysid.fit(sysid.TrainingSet(responses[:300], SCENE.fs, points[:300]))
-    against_targets("20 cm cube", gains(model, responses[300:], SNRS[:3]), [20, 14, 7.5])
+def cubes() -> None:
+    """A point near a face has training on one side only, so the inner points are also shown."""
+    for seed, corner in enumerate([(2.6, 0.9, 2.0), (1.0, 2.8, 1.2), (3.0, 2.5, 0.6)]):
+        rng = np.random.default_rng([5, seed])
+        points = np.add(corner, 0.2 * rng.random((300, 3)))
+        model = sysid.fit(sysid.TrainingSet(SCENE.responses(points), SCENE.fs, points))
+        for margin in (0, 0.02):
+            truths = SCENE.responses(np.add(corner, rng.uniform(margin, 0.2 - margin, (30, 3))))
+            what = f"20 cm cube {seed + 1}, {100 * margin:g} cm inside"
+            against_targets(what, gains(model, truths, SNRS[:3]), [20, 14, 7.5])
 
 
 def stereo() -> None:
@@ -221,7 +226,7 @@ if __name__ == "__main__":
         first_measured_call(Path(folder))
         measured_sets(Path(folder))
     changed_rooms()
-    cube()
+    cubes()
     right_model(ARC, 4)
     right_model(SPHERE, 1.5)
     stereo()
