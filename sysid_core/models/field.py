@@ -45,7 +45,7 @@ class WaveField:
 
         def make() -> Site:
             frame = self._frame(anchor)
-            reach = np.minimum(self._reach(anchor, 2 * frame.rank) or np.inf, frame.extents)
+            reach = np.minimum(self._reach(anchor) or np.inf, frame.extents)
             patch = functools.partial(self._patch_around, self._centre(anchor))
             return Site(patch, frame, self.anchors[anchor], reach, self.tiles)
 
@@ -89,16 +89,14 @@ class WaveField:
 
     @property
     def spacing(self) -> float:
-        """The usual distance in metres from an anchor to the next."""
-        some = range(0, len(self.anchors), 1 + len(self.anchors) // 32)
-        return self._parts.get(
-            "spacing", lambda: float(np.median([self._reach(one, 1) for one in some]))
-        )
+        """The usual distance in metres within which an anchor has others on every side."""
+        some = range(0, len(self.anchors), 1 + len(self.anchors) // 8)
+        return self._parts.get("spacing", lambda: float(np.median(list(map(self._reach, some)))))
 
-    def _reach(self, anchor: int, count: int) -> float:
-        """The distance within which so many other anchors lie; 0 if there is no other."""
+    def _reach(self, anchor: int) -> float:
+        """That distance for one anchor; 0 if there is no other."""
         apart = np.sort(distances_between(self.anchors[[anchor]], self.anchors)[0])
-        return float(apart[apart > 1e-6][:count].max(initial=0))
+        return float(apart[apart > 1e-6][: 2 * self._frame(anchor).rank].max(initial=0))
 
     def _around(self, anchor: int, anchors: int, rows: int) -> list[int]:
         """The nearest anchors: at least so many, and with at least so many rows."""

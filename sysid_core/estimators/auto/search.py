@@ -19,6 +19,7 @@ from sysid_core.recording.timing import filtered
 _WIDEST_STRETCH = 0.03  # 17 °C either way
 _MOST_STEPS = 40  # of stretch and of delay, on each side of none
 _MOST_SITES = 4
+_ALIKE = 4.0  # radians between anchors, up to which a point between them still resembles one
 _RIVAL_MATCH = 0.6  # of the best anchor's match, down to which another may be the right one
 
 
@@ -44,10 +45,10 @@ def searched(model: Model, view: View, kappa: Floats | None) -> Guess:
 
     if field := model.field:
         scores = matches.max(axis=0)
-        if kappa is not None:  # the source may also lie far between two anchors
-            scores += model.anchors.matches(_bass(looks, field, model.training.fs)).max(axis=0)
         # In a clear recording a wrong place leaves a surprise, and is searched for again.
         is_clear = kappa is None and view.signal > CLEAR * inference.noise
+        if not is_clear:  # the source may also lie far between the anchors
+            scores += model.anchors.matches(_bass(looks, field, model.training.fs)).max(axis=0)
         sites = _sites(field, scores, 1 if is_clear else _RIVAL_MATCH)
         guess = _likeliest(view, sites, changes, observed, noise)
     else:
@@ -110,7 +111,7 @@ def _undone(responses: Floats, changes: list[Change], taps: int) -> Floats:
 def _bass(responses: Floats, field: WaveField, fs: float) -> Floats:
     """Responses (n, D) without the frequencies that change between two anchors."""
     phases = np.linspace(0, np.pi * fs / Room.c * field.spacing, 33)
-    gains = np.exp(-((phases / (2 * np.pi)) ** 2))
+    gains = np.exp(-((phases / _ALIKE) ** 2))
     return filtered(responses.reshape(-1, field.tiles.taps), gains).reshape(responses.shape)
 
 
