@@ -30,7 +30,7 @@ class Track:
 
     Of the last step, `misfit` is the mean log power of what was left at each frequency, and
     `clear_band` the Hz over which that lay far below the echo. `is_outside` says that the track
-    ran into the edge of the trained region.
+    has left the trained region.
     """
 
     def __init__(self, field: WaveField, hop: int, anchor: int, gain: float, lag: int) -> None:
@@ -60,6 +60,11 @@ class Track:
         """At the end of the last step."""
         rank = self._rank
         return self._site.position(self._state[:rank] + self._state[rank : 2 * rank] / 2)
+
+    @property
+    def stride(self) -> float:
+        """The metres moved in a step."""
+        return float(np.linalg.norm(self._state[self._rank : 2 * self._rank]))
 
     @property
     def uncertainty(self) -> float:
@@ -97,8 +102,10 @@ class Track:
             self._state[: self._rank] = self._site.frame.coordinates(point)
         rank, site = self._rank, self._site
         beyond = np.abs(self._state[:rank] - site.centre) > site.reach
-        self.is_outside = bool(beyond.any())
-        if self.is_outside:
+        self.is_outside = bool(
+            (np.abs(self._state[:rank]) > site.frame.extents + site.reach / 4).any()
+        )
+        if beyond.any():
             self._state[:rank] = np.clip(
                 self._state[:rank], site.centre - site.reach, site.centre + site.reach
             )

@@ -16,8 +16,9 @@ _SOUND = 0.01  # of the microphone: less echo is silence, and less residual need
 _GOOD_BAND = 600  # Hz in which a step must be clear; a near-end talker leaves that much free
 # Such a step earns the track some credit, in seconds, and any other with sound in it spends its
 # length. With enough credit the track is locked.
-_EARNED, _LOCKED, _MOST_CREDIT = 0.12, 0.2, 0.9
-_VAGUE = 0.02  # metres of uncertainty, past which a position is not reported
+_EARNED, _LOCKED, _MOST_CREDIT = 0.12, 0.3, 1.0
+_LACKING = 0.25  # of the predicted echo's energy, that a microphone seldom lacks by chance
+_VAGUE = 0.06  # metres, uncertain or gone unheard, past which a position is not reported
 _ALIGN_SECONDS = 0.1
 
 
@@ -33,7 +34,7 @@ class Tracker:
         self._rival: Track | None = None
         self._tried: deque[int] = deque(maxlen=3)
         self._steps = self._trial = 0
-        self._lead = self._credit = 0.0
+        self._lead = self._credit = self._coasted = 0.0
 
     @property
     def _is_locked(self) -> bool:
@@ -42,8 +43,9 @@ class Tracker:
     @property
     def position(self) -> Floats | None:
         """(3,) metres, or None while it is not known."""
-        track = self._track
-        return track.position if track and self._is_locked and track.uncertainty < _VAGUE else None
+        if self._track and self._is_locked and self._coasted + self._track.uncertainty < _VAGUE:
+            return self._track.position
+        return None
 
     @property
     def response(self) -> Floats:
@@ -60,12 +62,8 @@ class Tracker:
         seconds, self._steps = self._hop / self._training.fs, self._steps + 1
         echo = self._track.step(far, heard) if self._track else np.zeros(self._hop)
         energy, left = heard @ heard, np.sum((heard - echo) ** 2)
-        if self._track and self._track.is_outside:
-            self._credit = 0
-        elif self._track and self._track.clear_band > _GOOD_BAND:
-            self._credit = min(self._credit + _EARNED, _MOST_CREDIT)
-        elif echo @ echo > _SOUND * energy:
-            self._credit = max(self._credit - seconds, 0)
+        if self._track:
+            self._judge(self._track, seconds, energy, float(echo @ echo), left)
         if left <= _SOUND * energy and not self._rival:
             return echo
         if not self._is_locked and self._steps % round(_ALIGN_SECONDS / seconds) == 0:
@@ -74,6 +72,18 @@ class Tracker:
         if not self._rival:
             self._propose()
         return self._contest(far, heard, echo) if self._rival else echo
+
+    def _judge(self, track: Track, seconds: float, heard: float, echo: float, left: float) -> None:
+        """From the energies of one step."""
+        self._coasted = 0 if track.clear_band else self._coasted + track.stride
+        if track.is_outside:
+            self._credit = 0
+        elif track.clear_band > _GOOD_BAND:
+            self._credit = min(self._credit + _EARNED, _MOST_CREDIT)
+        elif echo > _SOUND * heard:
+            # A near-end talker adds to the microphone, while a wrong position takes from the echo.
+            is_wrong = echo > heard / 2 and heard - left < echo * (1 - _LACKING)
+            self._credit = max(self._credit - (_EARNED if is_wrong else seconds), 0)
 
     def _propose(self) -> None:
         if found := self._lookout.rival(self._tried):
