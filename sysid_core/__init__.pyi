@@ -1,6 +1,5 @@
 from .acoustics.room import Room as Room
 from .acoustics.simulator import simulate as simulate
-from .estimators.canceller import cancel_echo as cancel_echo
 from .estimators.estimate import Estimate as Estimate
 from .estimators.identify import identify as identify
 from .estimators.methods import METHODS as METHODS
@@ -15,3 +14,5 @@ from .files.training_sets import read_training as read_training
 from .models.model import Model as Model
 from .models.model import fit as fit
 from .models.training import TrainingSet as TrainingSet
+from .streaming.calls import cancel_echo as cancel_echo
+from .streaming.canceller import EchoCanceller as EchoCanceller

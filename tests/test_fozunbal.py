@@ -9,6 +9,7 @@ import sysid_core as sysid
 from sysid_core.acoustics.signals import distortion, half_wave
 from sysid_core.cli import main
 from sysid_core.experiments import conference, dimension, echo
+from sysid_core.experiments.block_canceller import cancel_in_blocks
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.solvers import inverse_trace
 from sysid_core.models.dimension import Bound
@@ -125,7 +126,7 @@ def test_rectifier_distortion_of_gaussian_noise(rng):
 def test_block_canceller_reaches_the_batch_solution_and_is_causal(rng):
     x, h = rng.normal(size=(2, 6000)), rng.normal(size=(2, 32))
     y = dense.heard(x, h, 20, rng)[:6000]
-    blocks = list(sysid.cancel_echo(None, x, y, taps=32, block=500))
+    blocks = list(cancel_in_blocks(None, x, y, taps=32, block=500))
     A = dense.matrix(x, 32)[:6000]
     np.testing.assert_allclose(blocks[-1][1].ravel(), np.linalg.lstsq(A, y)[0], atol=1e-6)
     np.testing.assert_allclose(blocks[3][0], (y - A @ blocks[2][1].ravel())[1500:2000], atol=1e-9)
@@ -138,7 +139,7 @@ def test_block_canceller_holds_its_estimate_while_the_far_end_is_silent(rng, lev
         rng.normal(size=32),
     )
     y = np.convolve(x, h)[:20_000] + 0.05 * rng.normal(size=20_000)
-    response = last(sysid.cancel_echo(None, x, y, taps=32, block=500, memory=2000))[1]
+    response = last(cancel_in_blocks(None, x, y, taps=32, block=500, memory=2000))[1]
     assert dense.db(np.sum((response - h) ** 2) / np.sum(h**2)) < -30
 
 

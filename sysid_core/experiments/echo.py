@@ -8,7 +8,7 @@ import numpy as np
 from sysid_core.acoustics.signals import distortion, half_wave
 from sysid_core.arrays import Floats, decibels, within
 from sysid_core.cache import stage
-from sysid_core.estimators.canceller import cancel_echo
+from sysid_core.experiments.block_canceller import cancel_in_blocks
 from sysid_core.experiments.conference import NearEnd, far_end, trained
 from sysid_core.linalg.excitation import Excitation
 
@@ -74,7 +74,7 @@ def _cancel(
     played, truth, echo, noise = _signals(*scene, rectifier)
     noise = noise * _signals(*scene, 0.0)[2].std() / 10 ** (call.snr / 20)
     block = round(BLOCK_SECONDS * near.fs)
-    blocks = cancel_echo(
+    blocks = cancel_in_blocks(
         trained(near) if learned else None, played, echo + noise,
         taps=near.taps, dimension=dimension, block=block, memory=round(MEMORY_SECONDS * near.fs),
     )  # fmt: skip

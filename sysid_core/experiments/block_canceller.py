@@ -1,4 +1,4 @@
-"""Echo cancellation block by block."""
+"""The papers' canceller: one estimator, block by block, with nothing to hide its faults."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ _SILENCE = 1e-5  # of the loudest block so far
 _RIDGE = 1e-9  # of R's mean diagonal: keeps the answer finite while R is singular
 
 
-def cancel_echo(
+def cancel_in_blocks(
     model: Model | None,
     x: ArrayLike,
     y: ArrayLike,

@@ -1,0 +1,50 @@
+"""Mixing the members' echo estimates, bin by bin, by how little each has lately left."""
+
+import numpy as np
+
+from sysid_core.arrays import Floats, Spectra
+from sysid_core.compiled import compiled
+from sysid_core.streaming.framing import TINY, power
+
+# Tuned on double talk in simulated and measured rooms.
+_KEPT = 0.7  # of the scores, from hop to hop
+_NEIGHBOURS = 16  # bins on each side
+_SHARPNESS = 15.0
+
+
+class Mix:
+    """Weights ∝ exp(−sharpness × mean log error power), over recent hops and nearby bins."""
+
+    def __init__(self, members: int, bins: int) -> None:
+        self._scores = np.zeros((members, bins))
+        self.losses = np.zeros(members)  # the last frame's mean log error power, less the first's
+
+    def step(self, errors: Spectra) -> Spectra:
+        """The mix (bins,) of errors (members, bins)."""
+        powers = power(errors)
+        logs = np.log(powers + (_SOFT * powers[0].mean() + TINY))
+        logs -= logs[0]
+        self.losses = logs.mean(axis=1)
+        weights = np.exp(_exponents(self._scores, logs, _KEPT, _NEIGHBOURS, _SHARPNESS))
+        return (weights * errors).sum(axis=0) / weights.sum(axis=0)
+
+_SOFT = 1e-7
+
+@compiled(fastmath=True)
+def _exponents(scores: Floats, logs: Floats, kept: float, reach: int, sharpness: float) -> Floats:
+    members, bins = logs.shape
+    sums, exponents = np.zeros(bins + 1), np.empty((members, bins))
+    for m in range(members):
+        for k in range(bins):
+            sums[k + 1] = sums[k] + logs[m, k]
+        for k in range(bins):
+            low, high = max(k - reach, 0), min(k + reach + 1, bins)
+            near = (sums[high] - sums[low]) / (high - low)
+            scores[m, k] = kept * scores[m, k] + (1 - kept) * near
+    for k in range(bins):
+        best = scores[0, k]
+        for m in range(members):
+            best = min(best, scores[m, k])
+        for m in range(members):
+            exponents[m, k] = max(sharpness * (best - scores[m, k]), -50.0)
+    return exponents
