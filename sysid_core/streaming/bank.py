@@ -9,9 +9,9 @@ from sysid_core.streaming.framing import TINY, Framing, halved_spectra, power
 # Tuned on double talk in simulated and measured rooms, and on one real call.
 _CHANGES = (1e-4, 1e-2)  # of the path's power in a hop, for each filter
 _FALL = 0.5  # of the path's expected power, from hop to hop of lag
-_PRIOR = 0.1  # of the microphone's power over the far end's
-_FLOOR = 0.03  # of the prior: the least power that a path is taken to have
-_NOISE = 1.0
+_PRIOR = 1.0  # of the microphone's power over the far end's
+_FLOOR = 0.01  # of the prior: the least power that a path is taken to have
+_NOISE = 0.5
 _MOST_FRAMES = 16
 _MOST_WORK = 600_000  # covariances in a filter; past that, the highest bins are left out
 
@@ -41,10 +41,15 @@ class Bank:
 
     def restart(self, gain: float) -> None:
         """Forget the path, and expect one whose power is about `gain`."""
+        self._paths[:] = self._covariances[:] = self._prior[:] = 0
+        self.expect(gain)
+
+    def expect(self, gain: float) -> None:
+        """Allow for a stronger path than was expected so far."""
         profile = _FALL ** np.maximum(np.arange(self._frames) - 2, 0) + 0.01
-        self._prior = np.repeat(_PRIOR * gain * profile, self._loudspeakers)
-        self._paths[:] = self._covariances[:] = 0
-        self._covariances[:, 0, self._diagonal] = self._prior[:, None]
+        prior = np.repeat(_PRIOR * gain * profile, self._loudspeakers)
+        self._covariances[:, 0, self._diagonal] += np.maximum(prior - self._prior, 0)[:, None]
+        self._prior = prior
 
     def doubt(self) -> None:
         """The path has jumped, to one of about the same power."""

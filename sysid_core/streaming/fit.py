@@ -13,7 +13,7 @@ from sysid_core.streaming.stretch import Stretch
 
 FRAMES = 24  # in a stretch, half a frame apart: 0.8 s
 _STEPS = 3  # of conjugate gradients on each stretch
-_EARLY = 3  # the most pieces of work in a hop, while the stretch is short
+_EARLY = 1  # the most pieces of work in a hop, while the stretch is short
 _DRIFT = 1e-4  # the spread expected of two clocks' rates
 _MOST_DRIFT = 1e-3
 _OLD = 0.5

@@ -14,7 +14,7 @@ from sysid_core.streaming.information import ResponseTiles, applied, inverted
 # Tuned on double talk in simulated and measured rooms.
 _ENVELOPE_SECONDS = 0.004
 _DECAY_SECONDS = 0.03  # in which the power expected of an unknown path falls to 1 / e
-_LEARNED, _UNKNOWN = 2.0, 0.1
+_LEARNED, _UNKNOWN = 2.0, 3.0
 
 
 class Prior(Protocol):

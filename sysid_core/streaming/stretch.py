@@ -11,6 +11,7 @@ from sysid_core.streaming.information import gathered
 _DEEPEST = 1e-7  # of the microphone's mean power: the least noise that is believed
 _SPREAD = 2  # bins on each side over which the noise is averaged
 _SIDES = 0.15
+_WIDE, _BROAD = 0.01, 0.001
 
 class Stretch:
     """Σ |Y − STFT(x ∗ h)|² / N over frames and bins, in single precision.
@@ -37,7 +38,9 @@ class Stretch:
         muted = ~spectra.any(axis=1)
         _advance(spectra, shifts * framing.radians[1])
         self.errors = spectra - self._echo
-        self.weights = _inverse_noise(power(self.errors), floor, _SPREAD, _SIDES)
+        left = power(self.errors)
+        left += _WIDE * left.mean(axis=0) + _BROAD * left.mean(axis=1, keepdims=True)
+        self.weights = _inverse_noise(left, floor, _SPREAD, _SIDES)
         self.weights[muted] = 0
 
     def heard_through(self, response: Floats) -> Spectra:

@@ -37,6 +37,7 @@ class Untrained:
         self._products = np.zeros(2)
         self.gain = self._assumed_gain = self._loss = self._suspicion = self._far_energy = 0.0
         self._suspect_hops = self._settled_hops = 0
+        self._usual, self._harm = 1.0, 0.0
         self.arrival: int | None = None  # the lag of the strongest one
 
     def step(self, far: Floats, heard: Floats, spectrum: Spectra) -> Spectra:
@@ -68,32 +69,35 @@ class Untrained:
             return
         self._products = _GAIN_KEPT * self._products + (far_energy * energy, far_energy**2)
         self.gain = self._products[0] / (self._products[1] + TINY)
-        if self._loss < _WORKING and self.gain > self._assumed_gain:
+        is_working = self._loss < _WORKING
+        if self.gain > 1.2 * self._assumed_gain and not is_working:
             self._assumed_gain = self.gain
-        elif not self._assumed_gain / _SURPRISE < self.gain < self._assumed_gain * _SURPRISE:
+            self._bank.expect(self.gain)
+        elif self.gain < self._assumed_gain / _SURPRISE and not is_working:
             self._assumed_gain = self.gain
-            if self._loss >= _WORKING:
-                self._bank.restart(self.gain)
-                self._restart_fits(4, 0)
+            self._bank.restart(self.gain)
+            self._restart_fits(4, 0)
 
     def _restart_fits(self, hops: int, kept: float) -> None:
         for fit in (self.fit, *self.followers):
             fit.restart(hops * self._framing.hop, kept)
         self._suspicion, self._suspect_hops, self._settled_hops = 0.0, 0, 0
+        self._usual = 1.0
 
     def _watch(self, losses: Floats) -> None:
         """Page's cumulative sum of how far the fit is behind the best member."""
         self._loss += 0.02 * (losses[1:].min() - self._loss)
         self._settled_hops += 1
         behind = losses[1] - min(losses[0], losses[2:].min())
-        self._suspicion = max(self._suspicion + behind - _SLACK, 0)
-        if self._settled_hops < _SETTLE:
-            self._suspicion = 0
+        self._suspicion = max(self._suspicion + behind - max(_USUAL * self._usual, 0) - _SLACK, 0)
+        self._usual += 0.03 * (behind - self._usual)
         self._suspect_hops = self._suspect_hops + 1 if self._suspicion else 0
-        if self._suspicion > _JUMP:
-            if losses[0] < losses[1] + _BANKJUMP:
-                self._bank.doubt()
+        self._harm = max(self._harm + losses[2] - _HSLACK, 0)
+        if self._harm > _BANKJUMP:
+            self._bank.doubt()
+        if self._suspicion > _JUMP or (self._harm > _BANKJUMP and losses[1] > 0):
             self._restart_fits(min(self._suspect_hops, 8) - 1, _FITKEEP)
+        self._harm *= self._harm <= _BANKJUMP
 
     def _aim(self, arrival: int, far: Floats) -> None:
         """Move the members, if the strongest arrival is not well inside their reach."""
@@ -114,4 +118,6 @@ class Untrained:
             return
         self._bank.move(lag, far)
         self._bank.restart(self.gain)
-_BANKJUMP = 0.5
+_BANKJUMP = 0.3
+_HSLACK=0.03
+_USUAL=2
