@@ -60,3 +60,9 @@ def cancelled(model: sysid.Model | None, x: Floats, y: Floats, fs: int = FS, **o
 
 def removed_db(echo: Floats, left: Floats, first: int = 0) -> float:
     return db(np.sum(echo[first:] ** 2) / np.sum(left[first:] ** 2))
+
+
+def loudest_quarter_db(output: Floats, heard: Floats, fs: int = FS) -> float:
+    """The most by which any quarter second of the output exceeds the microphone's."""
+    ours, theirs = (np.convolve(one**2, np.ones(fs // 4), "valid") for one in (output, heard))
+    return db(np.max((ours + 1e-300) / (theirs + 1e-300)))

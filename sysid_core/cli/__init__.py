@@ -9,12 +9,13 @@ from typing import Any
 
 import click
 
-from sysid_core.cli import evaluate, experiment, identify, signal, sweep, train
+from sysid_core.cli import cancel, evaluate, experiment, identify, signal, sweep, train
 from sysid_core.cli.overwriting import ARGUMENTS
 from sysid_core.console import spell_out_symbols
 from sysid_core.files.access import cause_of
 
 _COMMANDS = [
+    cancel.cancel,
     evaluate.evaluate,
     experiment.experiment,
     identify.identify,

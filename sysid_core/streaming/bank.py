@@ -1,17 +1,20 @@
 """Kalman filters in each frequency bin: the canceller's quick members."""
 
 import numpy as np
+from scipy.ndimage import uniform_filter1d
 
 from sysid_core.arrays import Floats, Spectra, excerpt
 from sysid_core.compiled import compiled
-from sysid_core.streaming.framing import TINY, Framing, halved_spectra, power
+from sysid_core.streaming.framing import TINY, Framing
 
 # Tuned on double talk in simulated and measured rooms, and on one real call.
-_CHANGES = (1e-4, 1e-2)  # of the path's power in a hop, for each filter
-_FALL = 0.5  # of the path's expected power, from hop to hop of lag
+_CHANGES = (1e-5, 3e-2)  # of the path's power in a hop, for each filter
+_FALL = 0.4  # of the path's expected power, from hop to hop of lag
 _PRIOR = 1.0  # of the microphone's power over the far end's
 _FLOOR = 0.01  # of the prior: the least power that a path is taken to have
-_NOISE = 0.5
+_NOISE = 0.4  # of the recent error's power, which also holds echo
+_DOUBT, _KEEP = 4.0, 0.7  # after a jump: the variance, in path powers, and the share of path kept
+_NEARBY = 33  # bins over which a path's power is averaged
 _MOST_FRAMES = 16
 _MOST_WORK = 600_000  # covariances in a filter; past that, the highest bins are left out
 
@@ -53,7 +56,8 @@ class Bank:
 
     def doubt(self) -> None:
         """The path has jumped, to one of about the same power."""
-        self._covariances[:, 0, self._diagonal] += _DOUBT * _local_power(self._paths[0])
+        powers = abs(uniform_filter1d(np.sum(self._paths[0] ** 2, axis=0), _NEARBY))
+        self._covariances[:, 0, self._diagonal] += _DOUBT * powers
         self._paths *= _KEEP
 
     def move(self, lag: int, far: Floats) -> None:
@@ -75,18 +79,13 @@ class Bank:
 
     def update(self, errors: Spectra, noise: Floats, slip: float) -> None:
         """`noise` (bins,) is the near end's power, and `slip` the samples of drift in a hop."""
-        turn = np.exp(-1j * slip * self._framing.radians[: self._bins])
+        turn = self._framing.delayed(slip)
+        noise = _NOISE * noise + TINY
         for index, change in enumerate(_CHANGES):
             _update(
                 self._paths[index], self._covariances[index], self._far, errors[index],
-                _NOISE * noise + TINY, change, _FLOOR * self._prior, turn,
+                noise, change, _FLOOR * self._prior, turn,
             )  # fmt: skip
-
-_DOUBT, _KEEP = 1.0, 0.3
-
-def _local_power(path: Floats) -> Floats:
-    from scipy.ndimage import uniform_filter1d
-    return np.maximum(uniform_filter1d((path**2).sum(axis=0), 33), 0)
 
 
 @compiled(fastmath=True)

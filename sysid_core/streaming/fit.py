@@ -1,5 +1,6 @@
 """The canceller's exact member: a response in time, refitted to the last moments of the call."""
 
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,10 +14,13 @@ from sysid_core.streaming.stretch import Stretch
 
 FRAMES = 24  # in a stretch, half a frame apart: 0.8 s
 _STEPS = 3  # of conjugate gradients on each stretch
-_EARLY = 1  # the most pieces of work in a hop, while the stretch is short
+_EAGER_HOPS = 120  # after a start, with a piece of work in each
+_REST = 4  # hops from piece to piece after that
+_RECYCLED = 6  # earlier directions to which a step is conjugate, across stretches
 _DRIFT = 1e-4  # the spread expected of two clocks' rates
 _MOST_DRIFT = 1e-3
-_OLD = 0.5
+_OLD = 0.5  # the weight of frames that have left: tiles overstate what they tell
+_DRIFT_KEPT = 0.9  # of what is known of the drift, from stretch to stretch
 _SILENCE = 1e-3  # of the far end's peak: less teaches nothing
 
 
@@ -41,6 +45,7 @@ class Fit:
         self._age, self._unfolded, self._learned = samples, 0, 0
         self._old: Spectra | None = None
         self._old_pull = np.zeros_like(self.prior.origin)
+        self._steps: deque[tuple[Floats, Floats]] = deque(maxlen=_RECYCLED)
         self._work: Iterator[bool] = iter(())
         self._set(kept * self._coordinates if kept else np.zeros(self.prior.size))
 
@@ -63,20 +68,19 @@ class Fit:
             self.lag, self._shift = self.lag + int(self._shift), self._shift - int(self._shift)
         recent = rfft(excerpt(far, far.shape[1] - self.lag - self._size, self._size))
         echo = framing.spectrum(irfft((recent * self._transfer).sum(axis=0), self._size))
-        return echo * np.exp(-1j * self._shift * framing.radians)
+        return echo * framing.delayed(self._shift)
 
     def update(self, far: Floats, heard: Floats, gain: float) -> None:
         """Do a hop's share of the work. The path's power is about `gain`."""
         self._age += self._framing.hop
         self._unfolded += self._framing.hop
         frames = min(max(self._age // (2 * self._framing.hop), 1), FRAMES)
-        fresh = False
-        for _ in range(_EARLY if 2 * frames < FRAMES else 1):
-            if not next(self._work, False):
-                if fresh or not gain:
-                    break
-                self._work, fresh = self._refit(far, heard, frames, gain), True
-                next(self._work, False)
+        hops = self._age // self._framing.hop
+        if not gain or (hops > _EAGER_HOPS and hops % _REST):
+            return
+        if not next(self._work, False):
+            self._work = self._refit(far, heard, frames, gain)
+            next(self._work, False)
 
     def _refit(self, far: Floats, heard: Floats, frames: int, gain: float) -> Iterator[bool]:
         half, prior, tiles = self._framing.size // 2, self.prior, self.prior.tiles
@@ -98,23 +102,22 @@ class Fit:
             self.response, gain, max(1 / self._learned, 0.01), known if self._old is None else known + self._old
         )
         residual = prior.project(gradient) - penalty * self._coordinates
-        direction, size = np.zeros(prior.size), np.inf
         for step in range(_STEPS):
             if step:
                 yield True
-            smoothed = precondition(residual)
-            previous, size = size, residual @ smoothed
-            if not size > 1e-9:
-                break
-            direction = smoothed + size / previous * direction
+            direction = precondition(residual)
+            for earlier, earlier_image in self._steps:
+                direction -= (earlier_image @ direction) * earlier
             change = prior.expand(direction)
             echo = stretch.heard_through(change)
             image = prior.project(stretch.pull(echo) + self._recall(change)) + penalty * direction
-            if not (curvature := direction @ image) > 0:
+            if not (curvature := direction @ image) > 1e-9:
                 break
-            self._set(self._coordinates + size / curvature * direction)
-            residual -= size / curvature * image
-            stretch.errors -= np.float32(size / curvature) * echo
+            length = residual @ direction / curvature
+            self._steps.append((direction, image / curvature))
+            self._set(self._coordinates + length * direction)
+            residual -= length * image
+            stretch.errors -= np.float32(length) * echo
         yield True
         if 2 * frames >= FRAMES:
             self._follow_drift(*stretch.lateness(), times, leaving)
@@ -143,6 +146,5 @@ class Fit:
         self._shift += slopes.sum() / (total + 1) - change * centre
         self.drift += change
         added = spread * leaving / FRAMES
-        self._drift_known = _DKEEP * self._drift_known + added + (1 - _DKEEP) * _DRIFT**-2
+        self._drift_known = _DRIFT_KEPT * self._drift_known + added + (1 - _DRIFT_KEPT) * _DRIFT**-2
         self._old_drift += (self.drift - self._old_drift) * added / self._drift_known
-_DKEEP = 0.9

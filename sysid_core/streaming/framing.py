@@ -1,10 +1,10 @@
 """The short-time spectra in which the canceller works, and its memory of the signals."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from scipy.fft import irfft, prev_fast_len, rfft
 
 from sysid_core.arrays import Floats, Spectra
+from sysid_core.compiled import compiled
 
 TINY = 1e-200  # keeps digital silence out of denominators
 HOPS = 4  # in a frame
@@ -26,6 +26,10 @@ class Framing:
         """Of the last frame of signals (..., samples)."""
         return rfft(signals[..., -self.size :] * self.window)
 
+    def delayed(self, samples: float) -> Spectra:
+        """The factor (bins,) that delays a frame by a small fraction of its length."""
+        return turns(-samples * self.radians[1], self.bins)
+
     def sound(self, spectrum: Spectra) -> Floats:
         """A frame that adds up with its neighbours to the signal."""
         return irfft(spectrum) * self.window / 1.5
@@ -33,9 +37,10 @@ class Framing:
 
 def halved_spectra(signals: Floats, window: Floats) -> Spectra:
     """(..., frames, bins) of frames that overlap by half and fill signals (..., samples)."""
+    signals = np.ascontiguousarray(signals)
     half, (*outer, step) = len(window) // 2, signals.strides
     shape = (*signals.shape[:-1], signals.shape[-1] // half - 1, 2 * half)
-    return rfft(as_strided(signals, shape, (*outer, half * step, step)) * window)
+    return rfft(np.ndarray(shape, signals.dtype, signals, 0, (*outer, half * step, step)) * window)
 
 
 def overlapped(spectra: Spectra, window: Floats) -> Floats:
@@ -45,6 +50,15 @@ def overlapped(spectra: Spectra, window: Floats) -> Floats:
     sound[..., :-1, :] = frames[..., :half]
     sound[..., 1:, :] += frames[..., half:]
     return sound.reshape(*frames.shape[:-2], -1)
+
+
+@compiled(fastmath=True)
+def turns(angle: float, count: int) -> Spectra:
+    """exp(i angle k) for k below `count`, by a recurrence that is far quicker than exp."""
+    factors, step = np.ones(count, np.complex128), complex(np.cos(angle), np.sin(angle))
+    for k in range(1, count):
+        factors[k] = factors[k - 1] * step
+    return factors
 
 
 def power(spectra: Spectra) -> Floats:

@@ -7,9 +7,10 @@ from sysid_core.compiled import compiled
 from sysid_core.streaming.framing import TINY, power
 
 # Tuned on double talk in simulated and measured rooms.
-_KEPT = 0.7  # of the scores, from hop to hop
+_KEPT = 0.8  # of the scores, from hop to hop
 _NEIGHBOURS = 16  # bins on each side
-_SHARPNESS = 15.0
+_SHARPNESS = 20.0
+_DEEPEST = 1e-8  # of the first member's mean error power: differences below it do not count
 
 
 class Mix:
@@ -22,18 +23,30 @@ class Mix:
     def step(self, errors: Spectra) -> Spectra:
         """The mix (bins,) of errors (members, bins)."""
         powers = power(errors)
-        logs = np.log(powers + (_SOFT * powers[0].mean() + TINY))
+        powers /= powers[0].mean() + TINY
+        logs = np.log(np.clip(powers, _DEEPEST, 1 / _DEEPEST).astype(np.float32))
         logs -= logs[0]
-        self.losses = logs.mean(axis=1)
+        self.losses = logs.mean(axis=1, dtype=float)
         weights = np.exp(_exponents(self._scores, logs, _KEPT, _NEIGHBOURS, _SHARPNESS))
-        return (weights * errors).sum(axis=0) / weights.sum(axis=0)
+        return _weighted_mean(errors, weights)
 
-_SOFT = 1e-7
+
+@compiled(fastmath=True, error_model="numpy")
+def _weighted_mean(errors: Spectra, weights: Floats) -> Spectra:
+    mean = np.empty(errors.shape[1], np.complex128)
+    for k in range(len(mean)):
+        total, weight = 0j, 0.0
+        for m in range(len(errors)):
+            total += weights[m, k] * errors[m, k]
+            weight += weights[m, k]
+        mean[k] = total * (1 / weight)
+    return mean
+
 
 @compiled(fastmath=True)
 def _exponents(scores: Floats, logs: Floats, kept: float, reach: int, sharpness: float) -> Floats:
     members, bins = logs.shape
-    sums, exponents = np.zeros(bins + 1), np.empty((members, bins))
+    sums, exponents = np.zeros(bins + 1), np.empty((members, bins), np.float32)
     for m in range(members):
         for k in range(bins):
             sums[k + 1] = sums[k] + logs[m, k]

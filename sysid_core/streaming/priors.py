@@ -14,7 +14,8 @@ from sysid_core.streaming.information import ResponseTiles, applied, inverted
 # Tuned on double talk in simulated and measured rooms.
 _ENVELOPE_SECONDS = 0.004
 _DECAY_SECONDS = 0.03  # in which the power expected of an unknown path falls to 1 / e
-_LEARNED, _UNKNOWN = 2.0, 3.0
+_LEARNED = 2.0  # times the estimate's envelope, which understates bands not yet heard
+_UNKNOWN = 3.0  # times the gain, at first: too wide a prior costs less than too narrow a one
 
 
 class Prior(Protocol):
@@ -56,21 +57,14 @@ class Decay:
     ) -> tuple[Floats, Product]:
         envelope = abs(uniform_filter1d(np.mean(response**2, axis=0), self._width))
         penalty = 1 / (_LEARNED * envelope + _UNKNOWN * doubt * gain * self._unknown)
-        ridges = 1 / self.tiles.means(1 / penalty)
-        inverse = inverted(information, ridges)
-        # Tiles are too long to follow the envelope, so each tap is scaled for the rest.
-        typical = _TYPICAL * np.exp(np.log(information[0, 0, 0].real + ridges[0]).mean())
-        centres = np.arange(len(ridges)) * (information.shape[-1] - 1)
-        coarse = 1 / np.interp(np.arange(len(penalty)), centres, 1 / ridges)
-        scale = np.sqrt((typical + coarse) / (typical + penalty))
+        inverse = inverted(information, 1 / self.tiles.means(1 / penalty))
 
         def precondition(gradient: Floats) -> Floats:
-            tiles = self.tiles.split(scale * self.expand(gradient))
-            return (scale * self.tiles.join(applied(inverse, tiles))).ravel()
+            tiles = self.tiles.split(self.expand(gradient))
+            return self.tiles.join(applied(inverse, tiles)).ravel()
 
         return np.tile(penalty, len(response)), precondition
 
-_TYPICAL = 1.0
 
 class Components:
     """A model's principal components, each with its cross-validated variance, at any gain.

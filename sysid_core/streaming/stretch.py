@@ -10,8 +10,11 @@ from sysid_core.streaming.information import gathered
 
 _DEEPEST = 1e-7  # of the microphone's mean power: the least noise that is believed
 _SPREAD = 2  # bins on each side over which the noise is averaged
-_SIDES = 0.15
+_SIDES = 0.15  # the weight in that average of the frame before, and of the one after
+# Shares of each bin's and each frame's mean error that count as noise too. They bound the weights,
+# which keeps the problem well conditioned. Tuned on double talk in simulated and measured rooms.
 _WIDE, _BROAD = 0.01, 0.001
+
 
 class Stretch:
     """Σ |Y − STFT(x ∗ h)|² / N over frames and bins, in single precision.
@@ -36,7 +39,8 @@ class Stretch:
         spectra = halved_spectra(heard, self._window)
         floor = _DEEPEST * power(spectra).mean()
         muted = ~spectra.any(axis=1)
-        _advance(spectra, shifts * framing.radians[1])
+        for frame, shift in zip(spectra, shifts, strict=True):
+            frame *= framing.delayed(-shift)
         self.errors = spectra - self._echo
         left = power(self.errors)
         left += _WIDE * left.mean(axis=0) + _BROAD * left.mean(axis=1, keepdims=True)
@@ -65,15 +69,6 @@ class Stretch:
         radians = self._framing.radians.astype(np.float32)
         slope = (self.weights * (self._echo * self.errors.conj()).imag) @ radians
         return ((self.weights * power(self._echo)) @ radians**2).astype(float), slope.astype(float)
-
-
-@compiled(fastmath=True)
-def _advance(spectra: Spectra, angles: Floats) -> None:
-    for m in range(len(spectra)):
-        step, turn = complex(np.cos(angles[m]), np.sin(angles[m])), 1 + 0j
-        for k in range(spectra.shape[1]):
-            spectra[m, k] *= turn
-            turn *= step
 
 
 @compiled(fastmath=True, error_model="numpy")

@@ -15,10 +15,12 @@ _SLACK = 0.1  # by which another member may beat the fit in a hop, with no jump 
 _JUMP = 1.5  # the sum of the rest that means a jump
 _WORKING = -0.5  # a loss below which the echo is being cancelled
 _SURPRISE = 10  # the factor by which the gain may prove wrong before all starts again
-_NOISE_KEPT = 0.5
-_GAIN_KEPT = 0.998
-_SETTLE = 20
-_FITKEEP = 0.3
+_USUAL = 2  # times the fit's usual lag behind the best member, which is no sign of a jump either
+_HARM_SLACK, _HARM = 0.03, 0.15  # the same test, of the slow filter against the microphone
+_NOISE_KEPT = 0.5  # of the near end's power, from hop to hop
+_GAIN_KEPT = 0.998  # of the gain's sums, from hop to hop
+_FIT_KEPT = 0.3  # of the response, after a jump
+
 
 class Untrained:
     """Mixes the untouched microphone, a `Fit` and a `Bank`, and tells them when to start again.
@@ -92,12 +94,12 @@ class Untrained:
         self._suspicion = max(self._suspicion + behind - max(_USUAL * self._usual, 0) - _SLACK, 0)
         self._usual += 0.03 * (behind - self._usual)
         self._suspect_hops = self._suspect_hops + 1 if self._suspicion else 0
-        self._harm = max(self._harm + losses[2] - _HSLACK, 0)
-        if self._harm > _BANKJUMP:
+        self._harm = max(self._harm + losses[2] - _HARM_SLACK, 0)
+        if self._harm > _HARM:
             self._bank.doubt()
-        if self._suspicion > _JUMP or (self._harm > _BANKJUMP and losses[1] > 0):
-            self._restart_fits(min(self._suspect_hops, 8) - 1, _FITKEEP)
-        self._harm *= self._harm <= _BANKJUMP
+        if self._suspicion > _JUMP or (self._harm > _HARM and losses[1] > 0):
+            self._restart_fits(min(self._suspect_hops, 8) - 1, _FIT_KEPT)
+        self._harm *= self._harm <= _HARM
 
     def _aim(self, arrival: int, far: Floats) -> None:
         """Move the members, if the strongest arrival is not well inside their reach."""
@@ -118,6 +120,3 @@ class Untrained:
             return
         self._bank.move(lag, far)
         self._bank.restart(self.gain)
-_BANKJUMP = 0.3
-_HSLACK=0.03
-_USUAL=2
