@@ -147,13 +147,18 @@ class EchoCanceller:
         self._heard.push(recorded / (units[1] or 1))
         far, heard = self._far.samples, self._heard.samples
         spectrum = framing.spectrum(heard)
-        left = self._untrained.step(far, heard, spectrum)
+        is_muted = not heard[-hop // 8 :].any()  # or the call has ended
+        left = self._untrained.step(far, heard, spectrum, is_muted)
         if self._trained:
             # A mix of its own, so that the untrained members never depend on the model.
-            left = self._mix.step(np.stack([left, spectrum - self._trained.step(far, heard)]))
+            errors = np.stack([left, spectrum - self._trained.step(far, heard, is_muted)])
+            left = self._mix.held(errors) if is_muted else self._mix.step(errors)
             self._model_loss = 0.9 * self._model_loss + 0.1 * self._mix.losses[1]
         self._echo = excerpt(self._echo, hop, framing.size) + framing.sound(spectrum - left)
-        return self._guard.subtract(heard[-framing.size :], self._echo[:hop]) * units[1]
+        frame = heard[-framing.size :]
+        if is_muted:
+            self._echo[len(np.trim_zeros(frame, "b")) :] = 0
+        return self._guard.subtract(frame, self._echo[:hop]) * units[1]
 
     def _first_units(self, peaks: tuple[float, float]) -> tuple[float, float]:
         if np.isinf(self._model_loss):  # Eq. (12) takes the model's mean at its own level

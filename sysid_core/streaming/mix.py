@@ -18,6 +18,7 @@ class Mix:
 
     def __init__(self, members: int, bins: int) -> None:
         self._scores = np.zeros((members, bins))
+        self._weights = np.ones((members, bins), np.float32)
         self.losses = np.zeros(members)  # the last frame's mean log error power, less the first's
 
     def step(self, errors: Spectra) -> Spectra:
@@ -27,8 +28,12 @@ class Mix:
         logs = np.log(np.clip(powers, _DEEPEST, 1 / _DEEPEST).astype(np.float32))
         logs -= logs[0]
         self.losses = logs.mean(axis=1, dtype=float)
-        weights = np.exp(_exponents(self._scores, logs, _KEPT, _NEIGHBOURS, _SHARPNESS))
-        return _weighted_mean(errors, weights)
+        self._weights = np.exp(_exponents(self._scores, logs, _KEPT, _NEIGHBOURS, _SHARPNESS))
+        return self.held(errors)
+
+    def held(self, errors: Spectra) -> Spectra:
+        """The mix with the weights as they are."""
+        return _weighted_mean(errors, self._weights)
 
 
 @compiled(fastmath=True, error_model="numpy")

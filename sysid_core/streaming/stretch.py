@@ -9,11 +9,11 @@ from sysid_core.streaming.framing import Framing, halved_spectra, overlapped, po
 from sysid_core.streaming.information import gathered
 
 _DEEPEST = 1e-7  # of the microphone's mean power: the least noise that is believed
-_SPREAD = 2  # bins on each side over which the noise is averaged
-_SIDES = 0.15  # the weight in that average of the frame before, and of the one after
+_SPREAD = 3  # bins on each side over which the noise is averaged
+_SIDES = 0.25  # the weight in that average of the frame before, and of the one after
 # Shares of each bin's and each frame's mean error that count as noise too. They bound the weights,
 # which keeps the problem well conditioned. Tuned on double talk in simulated and measured rooms.
-_WIDE, _BROAD = 0.01, 0.001
+_WIDE, _BROAD = 0.03, 0.0003
 
 
 class Stretch:
@@ -38,7 +38,8 @@ class Stretch:
         self._echo = self.heard_through(response)
         spectra = halved_spectra(heard, self._window)
         floor = _DEEPEST * power(spectra).mean()
-        muted = ~spectra.any(axis=1)
+        silent = ~heard.reshape(len(spectra) + 1, 2, -1).any(axis=2).all(axis=1)
+        muted = silent[:-1] | silent[1:]
         for frame, shift in zip(spectra, shifts, strict=True):
             frame *= framing.delayed(-shift)
         self.errors = spectra - self._echo

@@ -43,7 +43,7 @@ class InSubspace:
     def response(self) -> Floats:
         return self._fit.response
 
-    def step(self, far: Floats, heard: Floats) -> Spectra:
+    def step(self, far: Floats, heard: Floats, is_muted: bool) -> Spectra:
         """The echo in the last frame."""
         fit, arrival = self._fit, self._untrained.arrival
         is_outside = arrival is not None and not -2 <= arrival - fit.lag < fit.response.shape[1]
@@ -51,7 +51,8 @@ class InSubspace:
             fit.lag = arrival - self._prior.peak
             fit.restart(0, 0)
         echo = fit.predict(far)
-        fit.update(far, heard, self._untrained.gain)
+        if not is_muted:
+            fit.update(far, heard, self._untrained.gain)
         return echo
 
 
@@ -70,7 +71,7 @@ class InField:
     def response(self) -> Floats:
         return self._tracker.response
 
-    def step(self, far: Floats, heard: Floats) -> Spectra:
+    def step(self, far: Floats, heard: Floats, is_muted: bool) -> Spectra:
         """The echo in the last frame."""
         fit, last = self._fit, heard[-self._framing.hop :]
         self._echo.push(self._tracker.step(far, last, lambda: (fit.lag, fit.response)))

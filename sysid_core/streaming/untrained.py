@@ -42,7 +42,7 @@ class Untrained:
         self._usual, self._harm = 1.0, 0.0
         self.arrival: int | None = None  # the lag of the strongest one
 
-    def step(self, far: Floats, heard: Floats, spectrum: Spectra) -> Spectra:
+    def step(self, far: Floats, heard: Floats, spectrum: Spectra, is_muted: bool) -> Spectra:
         """What is left of `spectrum`, which is that of the last frame of `heard`."""
         framing, bank = self._framing, self._bank
         played = framing.spectrum(far)
@@ -54,9 +54,9 @@ class Untrained:
         echoes = np.zeros((2 + len(bank), framing.bins), complex)
         echoes[1] = self.fit.predict(far)
         bank.predict(played, echoes[2:])
-        if not spectrum.any():  # a muted microphone says nothing of the path
-            return spectrum
         errors = spectrum - echoes
+        if is_muted:  # which says nothing of the path, or of the members
+            return self._mix.held(errors)
         left = self._mix.step(errors)
         self._noise += (1 - _NOISE_KEPT) * (power(left) - self._noise)
         bank.update(errors[2:], self._noise, self.fit.drift * framing.hop)
