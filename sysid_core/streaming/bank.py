@@ -8,10 +8,10 @@ from sysid_core.compiled import compiled
 from sysid_core.streaming.framing import TINY, Framing
 
 # Tuned on double talk in simulated and measured rooms, and on one real call.
-_CHANGES = (1e-5, 3e-2)  # of the path's power in a hop, for each filter
+_CHANGES = (3e-5, 3e-2)  # of the path's power in a hop, for each filter
 _FALL = 0.4  # of the path's expected power, from hop to hop of lag
 _PRIOR = 1.0  # of the microphone's power over the far end's
-_FLOOR = 0.01  # of the prior: the least power that a path is taken to have
+_FLOOR = 0.002  # of the prior: the least power that a path is taken to have
 _NOISE = 0.4  # of the recent error's power, which also holds echo
 _DOUBT, _KEEP = 4.0, 0.7  # after a jump: the variance, in path powers, and the share of path kept
 _NEARBY = 33  # bins over which a path's power is averaged

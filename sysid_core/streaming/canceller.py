@@ -142,7 +142,7 @@ class EchoCanceller:
         framing, hop, units = self._framing, self._framing.hop, self._units
         if not units.all():
             peaks = abs(played).max(), abs(recorded).max()
-            units[:] = np.where(units, units, self._first_units(peaks))
+            units[:] = np.where(units, units, self._first_units(*peaks))
         self._far.push(played / (units[0] or 1))
         self._heard.push(recorded / (units[1] or 1))
         far, heard = self._far.samples, self._heard.samples
@@ -160,11 +160,10 @@ class EchoCanceller:
             self._echo[len(np.trim_zeros(frame, "b")) :] = 0
         return self._guard.subtract(frame, self._echo[:hop]) * units[1]
 
-    def _first_units(self, peaks: tuple[float, float]) -> tuple[float, float]:
+    def _first_units(self, far_peak: float, peak: float) -> tuple[float, float]:
         if np.isinf(self._model_loss):  # Eq. (12) takes the model's mean at its own level
             return 1, 1
-        # A fade from far below any converter's range would make what follows overflow.
-        return tuple(peak and max(peak, 1e-30) for peak in peaks)
+        return far_peak, peak
 
 
 def _loudspeakers(model: Model | None, count: int | None) -> int:

@@ -7,7 +7,7 @@ from sysid_core.compiled import compiled
 from sysid_core.streaming.framing import TINY, power
 
 # Tuned on double talk in simulated and measured rooms.
-_KEPT = 0.8  # of the scores, from hop to hop
+_KEPT = 0.7  # of the scores, from hop to hop
 _NEIGHBOURS = 16  # bins on each side
 _SHARPNESS = 20.0
 _DEEPEST = 1e-8  # of the first member's mean error power: differences below it do not count

@@ -13,7 +13,8 @@ _SPREAD = 3  # bins on each side over which the noise is averaged
 _SIDES = 0.25  # the weight in that average of the frame before, and of the one after
 # Shares of each bin's and each frame's mean error that count as noise too. They bound the weights,
 # which keeps the problem well conditioned. Tuned on double talk in simulated and measured rooms.
-_WIDE, _BROAD = 0.03, 0.0003
+_WIDE, _BROAD = 0.01, 0.0003
+_STEADY = 2.0  # times each bin's geometric mean: in steady noise, equal weights are best
 
 
 class Stretch:
@@ -44,6 +45,7 @@ class Stretch:
             frame *= framing.delayed(-shift)
         self.errors = spectra - self._echo
         left = power(self.errors)
+        left += _STEADY * np.exp(np.log(left + floor).mean(axis=0))
         left += _WIDE * left.mean(axis=0) + _BROAD * left.mean(axis=1, keepdims=True)
         self.weights = _inverse_noise(left, floor, _SPREAD, _SIDES)
         self.weights[muted] = 0

@@ -9,6 +9,7 @@ from sysid_core.streaming.fit import FRAMES, Fit
 from sysid_core.streaming.framing import TINY, Framing, power
 from sysid_core.streaming.mix import Mix
 from sysid_core.streaming.priors import Decay
+from sysid_core.streaming.trim import Trim
 
 # Tuned on double talk in simulated and measured rooms. Losses are in nats a bin.
 _SLACK = 0.1  # by which another member may beat the fit in a hop, with no jump suspected
@@ -23,9 +24,9 @@ _FIT_KEPT = 0.3  # of the response, after a jump
 
 
 class Untrained:
-    """Mixes the untouched microphone, a `Fit` and a `Bank`, and tells them when to start again.
+    """Mixes the untouched microphone, a `Fit`, a `Bank` and a `Trim` of their mix.
 
-    After each step, `followers` (fits with other priors) have been restarted along with its own.
+    It tells them when to start again, and with them the `followers`: fits with other priors.
     """
 
     def __init__(self, framing: Framing, loudspeakers: int, taps: int, memory: float) -> None:
@@ -34,7 +35,8 @@ class Untrained:
         self.followers: list[Fit] = []
         self._bank = Bank(framing, loudspeakers, taps)
         self._finder = DelayFinder(framing, loudspeakers)
-        self._mix = Mix(2 + len(self._bank), framing.bins)
+        self._mix = Mix(3 + len(self._bank), framing.bins)
+        self._trim = Trim(framing.bins)
         self._noise = np.zeros(framing.bins)
         self._products = np.zeros(2)
         self.gain = self._assumed_gain = self._loss = self._suspicion = self._far_energy = 0.0
@@ -51,16 +53,20 @@ class Untrained:
         if bank.lag:
             played = framing.spectrum(far[:, : -bank.lag])
         self._follow_gain(np.vdot(played, played).real, np.vdot(spectrum, spectrum).real)
-        echoes = np.zeros((2 + len(bank), framing.bins), complex)
+        echoes = np.zeros((3 + len(bank), framing.bins), complex)
         echoes[1] = self.fit.predict(far)
-        bank.predict(played, echoes[2:])
+        bank.predict(played, echoes[2:-1])
+        echoes[-1] = echoes[2]
+        steady = self._mix.held(echoes)
+        echoes[-1] = self._trim.factor * steady
         errors = spectrum - echoes
         if is_muted:  # which says nothing of the path, or of the members
             return self._mix.held(errors)
         left = self._mix.step(errors)
         self._noise += (1 - _NOISE_KEPT) * (power(left) - self._noise)
-        bank.update(errors[2:], self._noise, self.fit.drift * framing.hop)
-        self._watch(self._mix.losses)
+        self._trim.update(steady, spectrum - steady, self._noise)
+        bank.update(errors[2:-1], self._noise, self.fit.drift * framing.hop)
+        self._watch(self._mix.losses[:-1])
         self.fit.update(far, heard, self.gain)
         return left
 
