@@ -43,9 +43,7 @@ def talking_at_once(data: Path, jumps: bool) -> None:
     clips = [double_talk(data, 100 + seed, jumps) for seed in range(CLIPS)]
     ours = np.mean([removed_db(e, cancelled(None, x, e + near) - near) for x, e, near in clips])
     # Speex high-passes its microphone, which is not to be counted as echo.
-    theirs = np.mean(
-        [removed_db(e, speex(x, e + near) - _notched(near)) for x, e, near in clips]
-    )
+    theirs = np.mean([removed_db(e, speex(x, e + near) - _notched(near)) for x, e, near in clips])
     case = "double talk" + " with a jump" * jumps
     report(f"{case}: SpeexDSP", theirs, "dB")
     report(f"{case}: EchoCanceller", ours, "dB", least=round(theirs + 6, 1))

@@ -63,7 +63,9 @@ def test_the_guard_holds_whatever_the_estimate(rng):
     y[3000:5500] = 0
     guard, padded = Guard(8000), np.pad(y, (0, 300))
     hops = [padded[n : n + 400] for n in range(0, 8000, 100)]
-    output = [guard.subtract(heard, rng.normal(size=100) * 10 ** rng.uniform(-7, 1)) for heard in hops]
+    output = [
+        guard.subtract(heard, rng.normal(size=100) * 10 ** rng.uniform(-7, 1)) for heard in hops
+    ]
     assert 0 < loudest_quarter_db(np.concatenate(output), y, 8000) <= 1
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from sysid_core.arrays import Floats, Spectra, excerpt
+from sysid_core.arrays import Floats, Spectra
 from sysid_core.compiled import compiled
 from sysid_core.streaming.framing import TINY, Framing
 

@@ -64,7 +64,9 @@ def cancel_call(
     if rate != fs:
         far = retimed(far, rate / within(fs, "fs", 1000, 768_000))
     output, removed = np.zeros(len(heard)), np.zeros(len(heard) // round(STEP_SECONDS * rate) + 1)
-    for step, (rows, left) in enumerate(_aligned(canceller, far, heard, round(STEP_SECONDS * rate))):
+    for step, (rows, left) in enumerate(
+        _aligned(canceller, far, heard, round(STEP_SECONDS * rate))
+    ):
         output[rows], removed[step] = left, _removed_db(heard[rows], left)
         delay = None if canceller.delay is None else canceller.delay / rate
         yield CancelledCall(

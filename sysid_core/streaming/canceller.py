@@ -44,7 +44,9 @@ class EchoCanceller:
             raise TypeError(f"model must come from fit, or be None, not {type(model).__name__}.")
         if fs is None and model is None:
             raise ValueError("Without a model, give the signals' sample rate as fs.")
-        self.fs = within(model.training.fs if model and fs is None else fs or 0, "fs", 1000, 192_000)
+        self.fs = within(
+            model.training.fs if model and fs is None else fs or 0, "fs", 1000, 192_000
+        )
         self.loudspeakers = _loudspeakers(model, loudspeakers)
         if model is None and dimension is not None:
             raise ValueError(f"dimension = {dimension} needs a model.")
@@ -124,7 +126,10 @@ class EchoCanceller:
         return output[:count]
 
     def _checked(self, x: ArrayLike, y: ArrayLike) -> Floats:
-        far, heard = finite_samples(x, "The far end x"), finite_samples(y, "The microphone signal y")
+        far, heard = (
+            finite_samples(x, "The far end x"),
+            finite_samples(y, "The microphone signal y"),
+        )
         if heard.ndim != 1:
             raise ValueError(f"y has shape {heard.shape}; it must be one channel, (samples,).")
         if far.ndim not in (1, 2) or len(np.atleast_2d(far)) != self.loudspeakers:

@@ -92,14 +92,19 @@ class Fit:
             self._unfolded = 0
             return
         times = half * np.arange(1.0 - frames, 1)
-        stretch = Stretch(self._framing, far, heard, self.response, self._shift + self.drift * times)
+        stretch = Stretch(
+            self._framing, far, heard, self.response, self._shift + self.drift * times
+        )
         leaving = min(self._unfolded // half, frames) if frames == FRAMES else 0
         self._unfolded %= half
         self._learned += 1
         gradient = stretch.pull(stretch.errors) + self._old_pull - self._recall(self.response)
         known = stretch.information(0, frames)
         penalty, precondition = prior.weigh(
-            self.response, gain, max(1 / self._learned, 0.01), known if self._old is None else known + self._old
+            self.response,
+            gain,
+            max(1 / self._learned, 0.01),
+            known if self._old is None else known + self._old,
         )
         residual = prior.project(gradient) - penalty * self._coordinates
         for step in range(_STEPS):
@@ -122,7 +127,9 @@ class Fit:
         if 2 * frames >= FRAMES:
             self._follow_drift(*stretch.lateness(), times, leaving)
         if leaving:
-            self._fold(_OLD * stretch.information(0, leaving), np.exp(-leaving * half / self._memory))
+            self._fold(
+                _OLD * stretch.information(0, leaving), np.exp(-leaving * half / self._memory)
+            )
 
     def _recall(self, response: Floats) -> Floats | float:
         tiles = self.prior.tiles

@@ -78,7 +78,10 @@ class Components:
         self.origin, self.tiles = mean.reshape(-1, taps), ResponseTiles(framing, taps)
         if dimension is None:
             used = int(np.sum(spectrum.expected > 1e-6 * total))
-            basis, shares = spectrum.basis[:used], np.maximum(spectrum.expected[:used], 1e-7 * total)
+            basis, shares = (
+                spectrum.basis[:used],
+                np.maximum(spectrum.expected[:used], 1e-7 * total),
+            )
             if energy := mean @ mean:
                 basis, shares = np.vstack([mean / energy**0.5, basis]), np.r_[energy, shares]
             self.origin, self._shares = np.zeros_like(self.origin), shares / shares.sum()

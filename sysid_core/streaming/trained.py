@@ -33,7 +33,8 @@ class InSubspace:
     position = None
 
     def __init__(
-        self, framing: Framing, model: Model, untrained: Untrained, dimension: int | None, memory: float
+        self, framing: Framing, model: Model, untrained: Untrained,
+        dimension: int | None, memory: float,
     ) -> None:  # fmt: skip
         self._prior, self._untrained = Components(framing, model, dimension), untrained
         self._fit = Fit(framing, self._prior, memory)

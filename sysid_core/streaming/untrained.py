@@ -71,7 +71,7 @@ class Untrained:
         return left
 
     def _follow_gain(self, far_energy: float, energy: float) -> None:
-        """Regress the microphone's energy on the far end's, so that faint stretches count little."""
+        """Regress the microphone's energy on the far end's: faint stretches count little."""
         self._far_energy = far_energy = max(far_energy, 0.7 * self._far_energy)  # echo lingers
         if far_energy**2 <= 1e-6 * self._products[1] or not energy:
             return
