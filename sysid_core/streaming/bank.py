@@ -16,7 +16,7 @@ _NOISE = 0.4  # of the recent error's power, which also holds echo
 _DOUBT, _KEEP = 4.0, 0.7  # after a jump: the variance, in path powers, and the share of path kept
 _NEARBY = 33  # bins over which a path's power is averaged
 _MOST_FRAMES = 16
-_MOST_WORK = 600_000  # covariances in a filter; past that, the highest bins are left out
+_MOST_WORK = 300_000  # covariances in a filter; past that, the highest bins are left out
 
 
 class Bank:

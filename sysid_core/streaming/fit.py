@@ -17,6 +17,7 @@ _STEPS = 3  # of conjugate gradients on each stretch
 _EAGER_HOPS = 120  # after a start, with a piece of work in each
 _REST = 4  # hops from piece to piece after that
 _RECYCLED = 6  # earlier directions to which a step is conjugate, across stretches
+_FEW_LOUDSPEAKERS = 4  # with more, setting a stretch up is too much work for one hop
 _DRIFT = 1e-4  # the spread expected of two clocks' rates
 _MOST_DRIFT = 1e-3
 _OLD = 0.5  # the weight of frames that have left: tiles overstate what they tell
@@ -99,7 +100,10 @@ class Fit:
         self._unfolded %= half
         self._learned += 1
         gradient = stretch.pull(stretch.errors) + self._old_pull - self._recall(self.response)
+        pauses = [True] * (len(far) > _FEW_LOUDSPEAKERS)
+        yield from pauses
         known = stretch.information(0, frames)
+        yield from pauses
         penalty, precondition = prior.weigh(
             self.response,
             gain,
@@ -108,7 +112,7 @@ class Fit:
         )
         residual = prior.project(gradient) - penalty * self._coordinates
         for step in range(_STEPS):
-            if step:
+            if step or pauses:
                 yield True
             direction = precondition(residual)
             for earlier, earlier_image in self._steps:

@@ -52,7 +52,7 @@ class Untrained:
             self._aim(arrival, far)
         if bank.lag:
             played = framing.spectrum(far[:, : -bank.lag])
-        self._follow_gain(np.vdot(played, played).real, np.vdot(spectrum, spectrum).real)
+        self._follow_gain(float(power(played).sum()), float(power(spectrum).sum()))
         echoes = np.zeros((3 + len(bank), framing.bins), complex)
         echoes[1] = self.fit.predict(far)
         bank.predict(played, echoes[2:-1])
