@@ -102,7 +102,7 @@ class EchoCanceller:
             response = self._trained.response
         else:
             first = -fit.lag if (self.delay or 0) < self.taps else 0
-            response = excerpt(fit.response, first, self.taps)
+            response = excerpt(fit.shifted_response, first, self.taps)
         response = response * (self._units[1] / self._units[0] if self._units.all() else 1)
         return response[0] if self.loudspeakers == 1 else response
 

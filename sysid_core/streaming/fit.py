@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Spectra, excerpt
-from sysid_core.streaming.framing import Framing
+from sysid_core.streaming.framing import Framing, turns
 from sysid_core.streaming.information import applied
 from sysid_core.streaming.priors import Prior
 from sysid_core.streaming.stretch import Stretch
@@ -20,6 +20,7 @@ _RECYCLED = 6  # earlier directions to which a step is conjugate, across stretch
 _FEW_LOUDSPEAKERS = 4  # with more, setting a stretch up is too much work for one hop
 _DRIFT = 1e-4  # the spread expected of two clocks' rates
 _MOST_DRIFT = 1e-3
+_LEAST_SHIFT = 1e-3  # samples; less changes a response by under −50 dB
 _OLD = 0.5  # the weight of frames that have left: tiles overstate what they tell
 _DRIFT_KEPT = 0.9  # of what is known of the drift, from stretch to stretch
 _SILENCE = 1e-3  # of the far end's peak: less teaches nothing
@@ -55,6 +56,14 @@ class Fit:
         by, taps, self.lag = lag - self.lag, self.response.shape[1], lag
         self._set(excerpt(self.response, by, taps).ravel())
         self.restart(self._age, 1)
+
+    @property
+    def shifted_response(self) -> Floats:
+        """`response` with the fraction of a sample by which the clocks have drifted."""
+        if abs(self._shift) < _LEAST_SHIFT:
+            return self.response
+        turn = turns(-2 * np.pi * self._shift / self._size, self._transfer.shape[1])
+        return irfft(self._transfer * turn, self._size)[:, : self.response.shape[1]]
 
     def _set(self, coordinates: Floats) -> None:
         self._coordinates = coordinates

@@ -17,6 +17,7 @@ _JUMP = 1.5  # the sum of the rest that means a jump
 _WORKING = -0.5  # a loss below which the echo is being cancelled
 _SURPRISE = 10  # the factor by which the gain may prove wrong before all starts again
 _USUAL = 2  # times the fit's usual lag behind the best member, which is no sign of a jump either
+_SETTLING = 30  # hops after a start, in which the fit may be behind by any amount
 _HARM_SLACK, _HARM = 0.03, 0.15  # the same test, of the slow filter against the microphone
 _NOISE_KEPT = 0.5  # of the near end's power, from hop to hop
 _GAIN_KEPT = 0.998  # of the gain's sums, from hop to hop
@@ -97,6 +98,8 @@ class Untrained:
         self._loss += 0.02 * (losses[1:].min() - self._loss)
         self._settled_hops += 1
         behind = losses[1] - min(losses[0], losses[2:].min())
+        if self._settled_hops < _SETTLING:
+            self._usual = max(self._usual, behind)
         self._suspicion = max(self._suspicion + behind - max(_USUAL * self._usual, 0) - _SLACK, 0)
         self._usual += 0.03 * (behind - self._usual)
         self._suspect_hops = self._suspect_hops + 1 if self._suspicion else 0
