@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 from sysid_dashboard.pages.dimension import DimensionSettings
 
 from sysid_core.experiments import changes, dimension
@@ -58,3 +59,28 @@ def test_changes_page_shows_what_auto_follows_and_what_it_doubts(visit):
     visitor.wait()
     assert np.mean(visitor.plotted("Floor plan", "Person")) == pytest.approx(3, abs=0.05)
     assert visitor.plotted("Trust", "Auto")[-1] < 0.5
+
+
+def test_a_path_is_drawn_followed_reloaded_and_cleared(visit):
+    plan = "Path on the floor plan"
+    visitor = visit("?page=moving&seconds=2", size=(1280, 720))
+    page = visitor.page
+    for tab in page.get_by_role("tab").all():
+        expect(tab).to_be_in_viewport(ratio=1)
+    for count, click in enumerate([(3.65, 1.95), (2.1, 3.45)], 1):
+        page.mouse.click(*visitor.pixel(plan, *click))
+        visitor.wait_until(lambda count=count: page.url.count(",") == count)
+        visitor.wait()
+    page.reload()
+    visitor.wait()
+    x, y = (np.array(visitor.plotted(plan, "Tracked", column)) for column in "xy")
+    assert np.nanmedian(np.hypot(x - 2.1, y - 1.9)) == pytest.approx(1.5, abs=0.002)
+    start, end = np.array(visitor.plotted("Position over time", "True"))[[0, -1]]
+    assert start < 6
+    assert end - start == pytest.approx(np.degrees(0.5 * 1.92 / 1.5), abs=0.5)
+    assert visitor.plotted("Echo removed", "Trained")[-1] > 35
+    visitor.wait_until(lambda: page.locator("audio").count() == 4)
+    page.get_by_role("button", name="Clear the path").click()
+    visitor.wait_until(lambda: "," not in page.url)
+    visitor.wait()
+    assert np.ptp(visitor.plotted("Position over time", "True")) == 0

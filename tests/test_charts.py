@@ -24,10 +24,13 @@ from sysid_core.acoustics.person import Person
 from sysid_core.experiments import changes, dimension, echo, example, fozunbal, geometry, koren
 from sysid_core.experiments.affinity_maps import affinity_maps, trained_affinity
 from sysid_core.experiments.conference import NearEnd
+from sysid_core.experiments.moving import MovingCall, followed
 from sysid_core.experiments.own_data import Identified
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.sweep import Cell, Sweep
+from sysid_core.experiments.walks import Walk
 from sysid_core.parallel import last
+from sysid_core.streaming.calls import cancel_call
 
 ROW = vars(Cell(snr=-5)) | {"error": ""}
 
@@ -63,14 +66,20 @@ def charts():
     training = sysid.TrainingSet(scene.responses(points), fs=16_000, positions=points)
     estimate, spectrum = one.estimates["ls"], (np.array([50.0, 99]), np.array([-3.0, 1]))
     own = Identified(estimate, "ls", 16_000, {"Recorded": one.truth}, spectrum, decay)
+    walk = Walk("drawn", waypoints=[(3.6, 1.9), (2.1, 3.4)])
+    walked = last(followed(MovingCall(walk, double_talk=True, seconds=2)))
+    call = last(cancel_call(None, walked.echo[:8000], walked.microphone[:8000], 16_000))
     calls = {
         "affinity_curve": [arc],
         "affinity_map": [seen],
+        "call_echo_removed": [call],
+        "call_sounds": [call],
         "changed_room": [changes.Change(person=Person(1, 1))],
         "found_change": [warm, warmed.trials[0][3]["auto"], 20, warmed],
         "cumulative_eigenvalues": [one.bound, 20],
         "distance_against_affinity": [arc, geometry.euclidean_distances(target, 10)],
         "echo_reduction_over_time": [echoes],
+        "echo_removed_while_moving": [walked],
         "eigenvalue_shares": [fozunbal.Eigenvalues({"plain": 0.8 ** np.arange(50)})],
         "energy_decay": [decay, scene],
         "error_against_dimension": [tradeoff, 10],
@@ -84,7 +93,9 @@ def charts():
         "left_out_errors": [sysid.evaluate(training, methods=["ls"], trials=2)],
         "manifold": [geometry.helix(1)],
         "misalignment_over_time": [echoes],
+        "moving_sounds": [walked],
         "mse_curves": [results, 10, "mean", one],
+        "position_over_time": [walked],
         "rectifier_sounds": [echoes],
         "residual_sounds": [echoes],
         "response_and_error": [one.truth, estimate.response, "ls", 16_000],
@@ -95,6 +106,7 @@ def charts():
         "training_positions": [training],
         "training_responses": [training],
         "trust_after_change": [changed],
+        "walked_path": [walk, walked],
         "wrong_clusters": [results],
     }
     return {name: getattr(figures, name)(*arguments) for name, arguments in calls.items()}

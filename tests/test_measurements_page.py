@@ -237,3 +237,26 @@ def test_frequency_response_of_a_two_tap_filter():
     hertz, level = frequency_response(np.array([1, 0.5]), FS)
     expected = 10 * np.log10(1.25 + np.cos(2 * np.pi * hertz / FS))
     np.testing.assert_allclose(level, expected, atol=0.05)
+
+
+def test_a_call_is_cancelled_once_asked_for_and_downloads_whole(rng):
+    page = MeasurementsPage(None, ["removed", "call"])
+    x = 0.1 * rng.standard_normal(3 * FS)
+    y = np.convolve(x, [0, 0, 0.5, -0.2])[: len(x)] + 1e-4 * rng.standard_normal(len(x))
+    drop(page, "source", {"far.wav": wav(x)})
+    drop(page, "microphone", {"near.wav": wav([x, y])})
+    page.start()
+    cards, button = page.board.cards.values(), page._downloads["call"]
+    assert not any(card.visible for card in cards)
+    page.settings.cancel = True
+    assert button.disabled
+    assert questions(page, "microphone") == [("near.wav", "channel")]
+    answer(page, "microphone", "channel", "microphones")
+    assert "one microphone" in said(page, "microphone")
+    answer(page, "microphone", "channel", "1")
+    output, rate = soundfile.read(button.callback())
+    assert (len(output), rate, button.disabled) == (len(y), FS, False)
+    ninth = slice(2 * FS, 9 * FS // 4)  # quarter second
+    removed = 10 * np.log10(np.var(y[ninth]) / np.var(output[ninth]))
+    assert removed > 30
+    assert next(iter(cards)).chart.layers[0].y[8] == pytest.approx(removed, abs=0.05)

@@ -13,6 +13,7 @@ from sysid_dashboard.pages.changes import ChangesPage
 from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.lessons import LessonsPage
 from sysid_dashboard.pages.measurements import MeasurementsPage
+from sysid_dashboard.pages.moving import MovingPage
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.sweeps import SweepsPage
@@ -27,6 +28,7 @@ PAGES: dict[str, type[Page | LessonsPage]] = {
     "room": RoomPage,
     "dimension": DimensionPage,
     "changes": ChangesPage,
+    "moving": MovingPage,
     "measurements": MeasurementsPage,
     "sweeps": SweepsPage,
     "lessons": LessonsPage,
@@ -64,6 +66,9 @@ class App(pn.viewable.Viewer):
                     "color": "white !important",
                     "textTransform": "none",
                     "fontSize": 15,
+                    "minWidth": 0,
+                    "paddingInline": "11px",
+                    "@media (max-width: 1399px)": {"fontSize": 14, "paddingInline": "7px"},
                 },
                 "& .MuiTabs-indicator": {"backgroundColor": "white"},
             },

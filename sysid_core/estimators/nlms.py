@@ -20,16 +20,26 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
     destroys its estimate there.
     """
     (source,) = equations.source.parts
-    padded = np.pad(source.x, ((0, 0), (source.taps, source.taps + 1)))[:, source.start :]
-    regulariser = REGULARISER * source.trace / source.n_rows
-    backwards = _adapt(np.ascontiguousarray(padded), equations.y, source.taps, regulariser)
+    backwards, _ = _run(
+        source.x, equations.y, source.taps, source.start, source.trace / source.n_rows
+    )
     return Estimate(backwards[:, ::-1].ravel(), source.size)
 
 
+def cancelled(x: Floats, y: Floats, taps: int) -> Floats:
+    """The error e at each sample of y (samples,), for x (loudspeakers, samples) after silence."""
+    return _run(x, y, taps, 0, taps * np.sum(x**2) / len(y))[1]
+
+
+def _run(x: Floats, y: Floats, taps: int, start: int, energy: float) -> tuple[Floats, Floats]:
+    padded = np.pad(x, ((0, 0), (taps, taps + 1)))[:, start:]
+    return _adapt(np.ascontiguousarray(padded), y, taps, REGULARISER * energy)
+
+
 @compiled(fastmath=True)
-def _adapt(x: Floats, y: Floats, taps: int, regulariser: float) -> Floats:
+def _adapt(x: Floats, y: Floats, taps: int, regulariser: float) -> tuple[Floats, Floats]:
     """x has one sample more at each end, since one sweep both ends a step and starts the next."""
-    weights, step = np.zeros((len(x), taps)), 0.0
+    weights, errors, step = np.zeros((len(x), taps)), np.empty(len(y)), 0.0
     for n in range(uint64(len(y) + 1)):
         predicted, energy = 0.0, regulariser
         for channel in range(len(x)):
@@ -39,5 +49,6 @@ def _adapt(x: Floats, y: Floats, taps: int, regulariser: float) -> Floats:
                 predicted += weights[channel, i] * sample
                 energy += sample * sample
         if n < len(y):
-            step = STEP * (y[n] - predicted) / energy
-    return weights
+            errors[n] = y[n] - predicted
+            step = STEP * errors[n] / energy
+    return weights, errors

@@ -19,9 +19,10 @@ from sysid_core.estimators.methods import method_named
 from sysid_core.experiments.evaluation import Evaluation, evaluations
 from sysid_core.files.access import File, FileError, Question, at_most
 from sysid_core.files.account import Account
-from sysid_core.files.recordings import Signals, identify_files
+from sysid_core.files.recordings import Signals, identify_files, read_signals
 from sysid_core.files.training_sets import read_measurements
 from sysid_core.models.model import Model, fit
+from sysid_core.streaming.calls import CancelledCall, cancel_call
 
 MOST_UPLOADED_VALUES = 50_000_000
 _HEARD_SECONDS = 10
@@ -159,6 +160,33 @@ def identified(
         frequency_response(first, fs),
         measure_decay(np.pad(first, (0, 1)), fs, len(first)),  # a lone tap has no slope
     )
+
+
+def cancelled(
+    training: TrainingFiles | None, source: Upload, microphone: Upload
+) -> Iterator[CancelledCall | Refusal]:
+    """What `sysid cancel` makes of a call whose far end is `source`."""
+    learned = training and trained(training)
+    if isinstance(learned, Refusal):
+        yield Refusal()
+        return
+    model = learned.model if learned else None
+    try:
+        call = _call(model, source, microphone)
+        yield from cancel_call(model, call.x, call.microphone, call.fs, call.microphone_fs)
+    except ValueError as error:
+        yield _refusal(error, microphone, source)
+
+
+@at_most(MOST_UPLOADED_VALUES)
+def _call(model: Model | None, source: Upload, microphone: Upload) -> Signals:
+    options = source.answers | microphone.answers
+    options.pop("offset", None)  # the canceller finds the delay
+    if options.pop("microphones", False):
+        raise ValueError("The echo is cancelled in one microphone. Choose one channel.")
+    if model:
+        options["loudspeakers"] = model.training.loudspeakers
+    return read_signals(source.files[0], microphone.files[0], **options)
 
 
 def _refusal(error: ValueError, heard: Upload, played: Upload | None) -> Refusal:

@@ -1,3 +1,5 @@
+from .calls import call_echo_removed as call_echo_removed
+from .calls import call_sounds as call_sounds
 from .changes import changed_room as changed_room
 from .changes import errors_after_change as errors_after_change
 from .changes import found_change as found_change
@@ -29,6 +31,10 @@ from .measurements import left_out_errors as left_out_errors
 from .measurements import training_eigenvalues as training_eigenvalues
 from .measurements import training_positions as training_positions
 from .measurements import training_responses as training_responses
+from .moving import echo_removed_while_moving as echo_removed_while_moving
+from .moving import moving_sounds as moving_sounds
+from .moving import position_over_time as position_over_time
+from .moving import walked_path as walked_path
 from .responses import energy_decay as energy_decay
 from .responses import response_and_error as response_and_error
 from .sweeps import sweep_map as sweep_map

@@ -18,6 +18,7 @@ from sysid_dashboard.figures.chart import (
     signed,
 )
 from sysid_dashboard.figures.curves import curve_layers, holding, levels_at, listed, snr_mark
+from sysid_dashboard.figures.location import room_outline
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
 
 
@@ -106,7 +107,6 @@ def found_change(change: Change, one: Score, snr: float, found: Changed | None =
 def changed_room(change: Change) -> Chart:
     """The room from above: where it was trained, where the source is now, and the person."""
     scene, person = change.after, change.person
-    width, length, _ = scene.room.size
     trained, arc = change.before.points(change.grid.centres), arc_of(scene)
     turn = np.linspace(0, 2 * np.pi, 33) if person else np.empty(0)
     x, y = (person.x, person.y) if person else (0, 0)
@@ -121,12 +121,7 @@ def changed_room(change: Change) -> Chart:
         "x (m)",
         "y (m)",
         [
-            Layer(
-                "line", "Walls", [0, width, width, 0, 0], [0, 0, length, length, 0], legend=False
-            ),
-            Layer(
-                "points", "Microphone", [scene.mic[0]], [scene.mic[1]], marker="triangle", size=13
-            ),
+            *room_outline(scene),
             Layer("line", "Source now", arc[:, 0], arc[:, 1], colour=SOURCE, size=1),
             Layer("points", "Training", trained[:, 0], trained[:, 1], colour=GREY, size=4),
             Layer(

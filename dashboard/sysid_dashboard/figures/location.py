@@ -9,6 +9,7 @@ from sysid_core.arrays import Floats
 from sysid_core.experiments.affinity_maps import AffinityMap
 from sysid_core.experiments.koren import Target
 from sysid_core.experiments.results import LABELS
+from sysid_core.experiments.settings import Scene
 from sysid_dashboard.figures.chart import COLOURS, GREY, PALE, SOURCE, Chart, Layer, signed
 
 MATERIALS = {
@@ -25,6 +26,15 @@ def _source(x: float, y: float) -> Layer:
     return Layer("points", "Source", [x], [y], colour=SOURCE, marker="cross", size=14)
 
 
+def room_outline(scene: Scene) -> tuple[Layer, Layer]:
+    """The walls and the microphone, from above."""
+    width, length, _ = scene.room.size
+    return (
+        Layer("line", "Walls", [0, width, width, 0, 0], [0, 0, length, length, 0], legend=False),
+        Layer("points", "Microphone", [scene.mic[0]], [scene.mic[1]], marker="triangle", size=13),
+    )
+
+
 def _angles(angles: Floats | tuple[float, float]) -> str:
     return f"({angles[0]:.1f}°, {angles[1]:.1f}°)"
 
@@ -34,14 +44,14 @@ def floor_plan(
 ) -> Chart:
     """The room from above, with both training sets, the source and its estimate."""
     scene, grid = target.scene, target.grid
-    width, length, _ = scene.room.size
+    walls, microphone = room_outline(scene)
     sphere = scene.points(grid.centres.reshape(*grid.cells[::-1], 2)[2::4, ::2].reshape(-1, 2))
     arc = scene.points(ARC.centres)
     layers = [
-        Layer("line", "Walls", [0, width, width, 0, 0], [0, 0, length, length, 0], legend=False),
+        walls,
         Layer("points", "Sphere (thinned)", sphere[:, 0], sphere[:, 1], colour=PALE, size=2),
         Layer("points", "Arc", arc[:, 0], arc[:, 1], colour=GREY, size=3),
-        Layer("points", "Microphone", [scene.mic[0]], [scene.mic[1]], marker="triangle", size=13),
+        microphone,
         _source(*scene.points(np.array(target.angles))[:2]),
     ]
     if found:

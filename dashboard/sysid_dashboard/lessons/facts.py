@@ -11,6 +11,7 @@ from sysid_core.experiments.affinity_maps import AffinityMap
 from sysid_core.experiments.changes import CHANGE_SNRS, Changed
 from sysid_core.experiments.dimension import Tradeoff
 from sysid_core.experiments.echo import BLOCK_SECONDS, Echoes
+from sysid_core.experiments.moving import Followed
 from sysid_core.experiments.results import Results
 from sysid_dashboard.figures.curves import levels_at
 
@@ -69,6 +70,17 @@ def _changed(state: Any, found: Changed) -> dict[str, Any]:
     return {"mse": levels_at(state.snr, CHANGE_SNRS, found.curves), "trust": trust}
 
 
+def _followed(state: Any, found: Followed) -> dict[str, Any]:
+    error = found.median_error
+    return {
+        "removed": {name: found.removed_db(name) for name in found.outputs},
+        "last": {name: found.removed_db(name, state.seconds - 1) for name in found.outputs},
+        "worst": found.removed_over_time("trained")[found.times > 1].min(),
+        "locked": found.locked,
+        "error": "unknown" if error is None else f"{1000 * error:.2f} mm",
+    }
+
+
 FACTS: dict[str, Callable[[Any, Any], dict[str, Any]]] = {
     "curves": _curves,
     "arc": _arc,
@@ -79,6 +91,7 @@ FACTS: dict[str, Callable[[Any, Any], dict[str, Any]]] = {
     "tradeoff": _tradeoff,
     "echoes": _echoes,
     "changed": _changed,
+    "followed": _followed,
 }
 
 

@@ -1,4 +1,4 @@
-"""Settings that several pages have."""
+"""Settings and controls that several pages have."""
 
 from typing import Any
 
@@ -11,6 +11,13 @@ from sysid_core.experiments.settings import (
 from sysid_dashboard.runtime.settings import FOLDED, labelled
 
 METHOD_CHOICES = {name: row.label for name, row in METHODS.items()}
+BUTTON: dict[str, Any] = {
+    "variant": "outlined",
+    "size": "small",
+    "sizing_mode": "stretch_width",
+    "margin": (2, 10),
+    "sx": {"textTransform": "none"},
+}
 
 
 def snr_knob(default: float = 10.0, lowest: float = -20) -> Any:

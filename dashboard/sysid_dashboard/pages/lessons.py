@@ -12,6 +12,7 @@ from sysid_dashboard.lessons.text import Step, lessons
 from sysid_dashboard.pages.changes import ChangesPage
 from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.geometry import GeometryPage
+from sysid_dashboard.pages.moving import MovingPage
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.runtime.settings import Settings
@@ -21,6 +22,7 @@ STAGES: dict[str, type[Page]] = {
     "room": RoomPage,
     "dimension": DimensionPage,
     "changes": ChangesPage,
+    "moving": MovingPage,
     "geometry": GeometryPage,
 }
 _PROSE: dict[str, Any] = {

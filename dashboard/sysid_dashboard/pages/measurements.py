@@ -9,6 +9,7 @@ from typing import IO, Any
 import panel as pn
 import panel_material_ui as pmui
 import param
+import soundfile
 
 from sysid_core.estimators.methods import method_for
 from sysid_core.experiments import own_data
@@ -16,8 +17,9 @@ from sysid_core.experiments.example_files import simulated_files
 from sysid_core.experiments.own_data import Identified, Refusal, Trained, TrainingFiles, Upload
 from sysid_core.files.model_file import write_model
 from sysid_core.files.response_file import write_response
+from sysid_core.streaming.calls import CancelledCall
 from sysid_dashboard import figures
-from sysid_dashboard.pages.knobs import METHOD_CHOICES
+from sysid_dashboard.pages.knobs import BUTTON, METHOD_CHOICES
 from sysid_dashboard.pages.measurements_slots import PURPOSES, Slot
 from sysid_dashboard.pages.measurements_wording import Remark, account_of, findings_of, remark
 from sysid_dashboard.pages.page import Page
@@ -33,13 +35,6 @@ _EXAMPLE_SLOTS = ("responses", "source", "microphone")
 # Links of release 0.1.0 carry these. They belong to files, which a link does not hold.
 _ANSWERS = ("channel", "variable", "time_axis", "fs", "loudspeakers", "source_channel", "offset")
 _FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0}
-_BUTTON: dict[str, Any] = {
-    "variant": "outlined",
-    "size": "small",
-    "sizing_mode": "stretch_width",
-    "margin": (2, 10),
-    "sx": {"textTransform": "none"},
-}
 _STEPS = {
     "display": "grid",
     "gap": "0 14px",
@@ -68,6 +63,10 @@ class MeasurementsSettings(Settings):
         None, label="Taps", bounds=(1, 2**20),
         doc="The length of each response. If blank, all taps are kept, or the length is found.",
     )  # fmt: skip
+    cancel = param.Boolean(
+        False, label="Cancel the echo",
+        doc="Takes the recording for a call, and removes what was played from what was heard.",
+    )  # fmt: skip
     segments = param.Integer(
         50, label="Sub-intervals L′", bounds=(2, 1000), precedence=FOLDED,
         doc="For the local methods.",
@@ -86,8 +85,7 @@ class MeasurementsSettings(Settings):
         return TrainingFiles(inputs.responses, inputs.played, self.taps)
 
     @property
-    def lack(self) -> str:
-        """What to add next, or nothing if there is all that an estimate needs."""
+    def missing_files(self) -> str:
         inputs = self.inputs
         if inputs.waiting:
             return "There is no result until all the files are in place."
@@ -98,7 +96,14 @@ class MeasurementsSettings(Settings):
             return f"Add a recording in step 2: what was played, and what was heard.{more}"
         if not (inputs.source and inputs.microphone):
             return f"Add what was {'heard' if inputs.source else 'played'} in step 2."
-        if not inputs.responses:
+        return ""
+
+    @property
+    def lack(self) -> str:
+        """What to add next, or nothing if there is all that an estimate needs."""
+        if self.missing_files:
+            return self.missing_files
+        if not self.inputs.responses:
             try:
                 method_for(self.method, None, ())
             except ValueError:
@@ -117,6 +122,13 @@ def _identified(settings: MeasurementsSettings) -> Call:
     recording = settings.inputs.source, settings.inputs.microphone
     options = settings.method, settings.segments, settings.taps
     return _privately(own_data.identified, settings.training, *recording, *options)
+
+
+def _cancelled(settings: MeasurementsSettings) -> Call:
+    if settings.missing_files or not settings.cancel:
+        return _NOTHING
+    inputs = settings.inputs
+    return _privately(own_data.cancelled, settings.training, inputs.source, inputs.microphone)
 
 
 def _view(title: str, chart: Callable[..., figures.Chart], need: str, *extras: str) -> View:
@@ -143,6 +155,7 @@ class MeasurementsPage(Page):
         "model": Source(lambda settings: _of_training(own_data.trained, settings)),
         "eigenvalues": Source(lambda settings: _of_training(own_data.eigenvalues_of, settings)),
         "estimate": Source(_identified),
+        "call": Source(_cancelled),
         "left out": Source(
             lambda settings: _of_training(own_data.left_out, settings, settings.trials),
             Priority.MORE_TRIALS,
@@ -163,6 +176,8 @@ class MeasurementsPage(Page):
         "listen": _view("Listen", figures.estimate_sounds, "estimate"),
         "positions": _view("Positions", _positions, "model", "estimate"),
         "eigenvalues": _view("Cumulative eigenvalues", figures.training_eigenvalues, "eigenvalues"),
+        "removed": _view("Echo removed", figures.call_echo_removed, "call"),
+        "call": _view("Listen to the call", figures.call_sounds, "call"),
     }
 
     def __init__(self, *shown: Any) -> None:
@@ -173,7 +188,11 @@ class MeasurementsPage(Page):
         self._downloads = {
             "estimate": _download("Response", "response.wav", self._write_response),
             "model": _download("Model", "model.npz", self._write_model),
+            "call": _download("Cancelled", "cancelled.wav", self._write_call),
         }
+        for view, card in self.board.cards.items():
+            if view.needs == ("call",):  # drawn only once asked for, and then shown first
+                card.styles = card.styles | {"order": "-1"}
         zones = [slot.zone for slot in self.slots.values()]
         steps = [
             [Step(heading="1. Training (optional)", **_FILL), *zones[:2]],
@@ -187,7 +206,7 @@ class MeasurementsPage(Page):
         self.main = [path, *self.main]
         self.sidebar += [
             pmui.Typography("A simulated example, also as a template", variant="body2"),
-            pmui.Button(label="Load the example", on_click=self._load_example, **_BUTTON),
+            pmui.Button(label="Load the example", on_click=self._load_example, **BUTTON),
             *(
                 _download(name, name, lambda stream, content=content: stream.write(content))
                 for name, content in self._example.values()
@@ -235,15 +254,17 @@ class MeasurementsPage(Page):
 
     def _show(self) -> None:
         """Everything beside the cards, and which of the cards have anything to show."""
-        model, found = self._result("model"), self._result("estimate")
+        model, found, call = map(self._result, ("model", "estimate", "call"))
         account = account_of(model) if isinstance(model, Trained) else []
         if model is None and self.settings.training:
             account = [remark("Reading…")]
+        refused = [found] if found == call else [found, call]
         for name, slot in self.slots.items():
-            slot.show([model, found], account if name == "responses" else [])
-        self._outcome.remarks = self._verdict(found)
+            slot.show([model, *refused], account if name == "responses" else [])
+        self._outcome.remarks = self._call_verdict(call) + self._verdict(found)
         for source, button in self._downloads.items():
-            button.disabled = not isinstance(self._result(source), Trained | Identified)
+            is_ready = isinstance(self._result(source), Trained | Identified | CancelledCall)
+            button.disabled = not (is_ready and self.board.feeds[source].finished)
         for view, card in self.board.cards.items():
             source = view.needs[0]
             if isinstance(result := self._result(source), Refusal):
@@ -260,6 +281,21 @@ class MeasurementsPage(Page):
             return [remark(found.message, is_problem=True)]
         return [remark(f"A file in step {2 if found.upload else 1} needs your attention first.")]
 
+    def _call_verdict(self, call: CancelledCall | Refusal | None) -> list[Remark]:
+        if isinstance(call, Refusal):
+            is_unplaced = call.message and not call.upload
+            return [remark(call.message, is_problem=True)] if is_unplaced else []
+        if not self.settings.cancel or self.settings.missing_files:
+            return []
+        if call and call.progress == 1:
+            how = "with the model" if self.settings.training else "without a model"
+            return [remark(f"Cancelled {how}, the call is {call.overall_db:z.1f} dB quieter.")]
+        return [remark("Cancelling the echo…")]
+
+    def _write_call(self, stream: IO[bytes]) -> None:
+        call = self._result("call")
+        soundfile.write(stream, call.output, round(call.fs), "FLOAT", format="WAV")
+
     def _write_model(self, stream: IO[bytes]) -> None:
         write_model(self._result("model").model, stream)
 
@@ -274,4 +310,4 @@ def _download(label: str, filename: str, write: Callable[..., object]) -> Any:
         stream.seek(0)
         return stream
 
-    return pmui.FileDownload(label=label, filename=filename, callback=content, **_BUTTON)
+    return pmui.FileDownload(label=label, filename=filename, callback=content, **BUTTON)
