@@ -63,7 +63,7 @@ class Tracker:
         echo = self._track.step(far, heard) if self._track else np.zeros(self._hop)
         energy, left = heard @ heard, np.sum((heard - echo) ** 2)
         if self._track:
-            self._judge(self._track, seconds, energy, float(echo @ echo), left)
+            self._judge(self._track, seconds, float(energy), float(echo @ echo), left)
         if left <= _SOUND * energy and not self._rival:
             return echo
         if not self._is_locked and self._steps % round(_ALIGN_SECONDS / seconds) == 0:
