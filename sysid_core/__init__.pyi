@@ -3,6 +3,10 @@ from .acoustics.simulator import simulate as simulate
 from .estimators.estimate import Estimate as Estimate
 from .estimators.identify import identify as identify
 from .estimators.methods import METHODS as METHODS
+from .estimators.relative.identify import enhance as enhance
+from .estimators.relative.identify import identify_relative as identify_relative
+from .estimators.relative.methods import RELATIVE_METHODS as RELATIVE_METHODS
+from .estimators.relative.result import Relative as Relative
 from .experiments.evaluation import evaluate as evaluate
 from .experiments.sweep import sweep as sweep
 from .files.model_file import load_model as load_model

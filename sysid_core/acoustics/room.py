@@ -99,6 +99,12 @@ def format_point(point: Floats) -> str:
     return "(" + ", ".join(f"{value:.4g}" for value in point) + ") m"
 
 
+def format_place(point: Floats, uncertainty: float | None) -> str:
+    """A position and its uncertainty, both given in metres."""
+    doubt = "" if uncertainty is None else f" ± {float(f'{1000 * uncertainty:.2g}'):g} mm"
+    return format_point(point.round(4)) + doubt
+
+
 def degrees_warmer(faster: float) -> float:
     """The °C above 20 at which sound is `faster` times as fast: c grows as the root of kelvins."""
     return 293.15 * (faster**2 - 1)

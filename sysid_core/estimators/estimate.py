@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sysid_core.acoustics.room import format_point
+from sysid_core.acoustics.room import format_place
 from sysid_core.arrays import Floats, decibels
 from sysid_core.models.affinity import Affinity
 from sysid_core.recording.findings import Finding, SourceNotFound
@@ -106,9 +106,7 @@ class Estimate:
         if self.trust is not None:
             facts.append(f"trust in the model {self.trust:.2f}")
         if self.position is not None:
-            facts.append(f"position {format_point(self.position.round(4))}")
-        if self.position_uncertainty is not None:
-            facts[-1] += f" ± {float(f'{1000 * self.position_uncertainty:.2g}'):g} mm"
+            facts.append(f"position {format_place(self.position, self.position_uncertainty)}")
         if warmer := self.temperature_change:
             facts.append(f"air {abs(warmer):.2g} °C {'warmer' if warmer > 0 else 'colder'}")
         if slower := self.decay_change:

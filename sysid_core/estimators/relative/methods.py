@@ -1,0 +1,39 @@
+"""The one table of methods for an unknown talker."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sysid_core.arrays import one_of
+from sysid_core.estimators.relative import trained, whitening
+from sysid_core.estimators.relative.hearing import Hearing
+from sysid_core.estimators.relative.steering import RelativeOptions, Steering
+from sysid_core.models.model import Model
+
+
+@dataclass(frozen=True)
+class RelativeMethod:
+    """`learned` methods need a model."""
+
+    label: str
+    colour: str  # as in the table of methods for a known source
+    run: Callable[[Any, Hearing, RelativeOptions], Steering]
+    learned: bool = True
+
+
+RELATIVE_METHODS = {
+    "whitening": RelativeMethod(
+        "Covariance whitening", "#D55E00", whitening.estimate, learned=False
+    ),
+    "auto": RelativeMethod("Auto", "#009E73", trained.estimate),
+}
+_UNTRAINED = replace(RELATIVE_METHODS["auto"], run=whitening.estimate, learned=False)
+
+
+def relative_method(name: str, model: Model | None) -> RelativeMethod:
+    """The method, once it is known to have what it needs."""
+    row = RELATIVE_METHODS[one_of(name, "method", RELATIVE_METHODS)]
+    row = _UNTRAINED if model is None and name == "auto" else row
+    if model is None and row.learned:
+        raise ValueError(f"The method {name!r} needs a model from fit().")
+    return row

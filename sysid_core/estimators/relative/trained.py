@@ -1,0 +1,113 @@
+"""The default: a model's direction at the likeliest position, unless the recording objects."""
+
+import numpy as np
+from scipy.fft import irfft, next_fast_len, rfft
+
+from sysid_core.arrays import Floats, Ints, Spectra, onto_bins
+from sysid_core.estimators.relative import whitening
+from sysid_core.estimators.relative.directions import interpolated, normalised, on_bins
+from sysid_core.estimators.relative.hearing import Hearing, by_bin
+from sysid_core.estimators.relative.locating import Likelihood, Search, known_bins, spectra_at
+from sysid_core.estimators.relative.noise import pooled
+from sysid_core.estimators.relative.steering import RelativeOptions, Steering
+from sysid_core.linalg.frames import power, smoothed
+from sysid_core.models.model import Model
+
+_FINER = 8  # times the frames' resolution, at which directions are kept
+_EDGES = np.array([0, 250, 500, 1000, 2000, 4000, 8000])  # Hz, where the bands start
+_CELL_SECONDS = 0.016  # between the frames in which the talker is told from the noise
+_LOUD = 100  # noise variances, past which a cell counts no more
+_OVERLAP = 2  # on a variance over cells, which overlap
+_DEVIATIONS = 2.2  # before the recording counts as contradicting the model
+
+
+def estimate(model: Model, hearing: Hearing, options: RelativeOptions) -> Steering:
+    """a = (1 − λ) a_model + λ a_recording, with one λ for each octave: the model's share of what
+    the two miss of the talker, or 0 without evidence that the model misses anything."""
+    training = model.training
+    ratio = hearing.fs / training.fs
+    frames = hearing.frames(options.hop or hearing.hop_near(2 * ratio * training.taps))
+    search = Search(model, Likelihood(model, frames, hearing.fs))
+    response = search.response.reshape(training.microphones, training.taps)
+    own = whitening.estimate(None, hearing, RelativeOptions())
+
+    split = _Split(hearing.excerpt, round(ratio * training.taps))
+    missed, deviations = split.off(spectra_at(response, ratio, split.length).T)
+    shares = np.zeros(len(missed))
+    if (missed := _believed(missed, deviations)).any():
+        own_missed, doubt = split.off(on_bins(own.directions, split.length))
+        shares = missed / (missed + np.maximum(own_missed, 0) + doubt / 2)
+        usual = np.average(shares, weights=(missed / deviations) ** 2)
+        shares = np.where(missed > _DEVIATIONS * deviations, shares, usual * (missed > 0))
+
+    n_fft = 2 * max(_FINER * frames.hop, own.hop)
+    modelled, recorded = (
+        normalised(spectra_at(response, ratio, n_fft).T),
+        on_bins(own.directions, n_fft),
+    )
+    shares = shares[_band_of(np.linspace(0, hearing.fs / 2, len(modelled)))]
+    shares[known_bins(len(shares), ratio) :] = 1
+    in_phase = recorded * np.exp(1j * np.angle(np.vecdot(recorded, modelled)))[:, None]
+    spoken = np.sum(frames.speech * frames.wiener, axis=1) + 1e-9
+    trust = 1 - float(np.average(onto_bins(shares, len(spoken)), weights=spoken))
+    directions = modelled + shares[:, None] * (in_phase - modelled)
+    bands = _band_of(np.linspace(0, hearing.fs / 2, len(spoken)))
+    place = search.place(float(np.average(np.minimum(missed, 1)[bands], weights=spoken)))
+    return Steering(directions, frames.noise, frames.hop, place, trust)
+
+
+def _band_of(hertz: Floats) -> Ints:
+    """The last band is not left a sliver."""
+    return np.searchsorted(_EDGES, np.minimum(hertz, hertz[-1] * 0.7), side="right") - 1
+
+
+class _Split:
+    """One long FFT of the whitened recording, which splits it exactly along any direction."""
+
+    def __init__(self, hearing: Hearing, taps: int) -> None:
+        samples = hearing.ys.shape[1]
+        self.length = 2 * next_fast_len(samples // 2 + taps + 1, real=True)
+        self._hop = hearing.hop_near(_CELL_SECONDS * hearing.fs)
+        self._whitener = interpolated(hearing.frames(self._hop).whitener, self.length).astype(
+            np.complex64
+        )
+        self._y = np.matvec(self._whitener, rfft(hearing.ys.astype(np.float32), self.length).T)
+        self._bands = _band_of(np.linspace(0, hearing.fs / 2, self._hop + 1))
+        ends = min(taps, samples // 8)  # where the responses reach past the recording
+        self._inside = slice(ends, samples - ends)
+
+    def off(self, directions: Spectra) -> tuple[Floats, Floats]:
+        """In each band, the talker's power off a direction over that along it, and the standard
+        deviation of that figure.
+
+        What lies off it is the talker's as far as it rises and falls with what lies along it, so
+        the noise's level need not be known.
+        """
+        a = normalised(np.matvec(self._whitener, directions.astype(np.complex64)))
+        talker = np.vecdot(a, self._y)
+        parts = irfft(np.vstack([talker, (self._y - a * talker[:, None]).T]), self.length)
+        cells = power(by_bin(parts[:, self._inside], self._hop)).astype(float)[..., 1:-1]
+        along, off = cells[:, 0], cells[:, 1:].sum(axis=1)
+        # A cell's neighbours tell how loud the talker is there, and share little of its noise.
+        loud = np.maximum((3 * smoothed(pooled(along, 3)) - pooled(along, 1)) / 18 - 1, 0)
+        weights = loud / (1 + loud / _LOUD)
+        weights -= weights.mean(axis=1, keepdims=True)
+
+        def by_band(values: Floats) -> Floats:
+            return np.bincount(self._bands, values.sum(axis=1))
+
+        # Where the talker is hardly heard, this keeps the figure finite.
+        chance = np.sqrt(by_band(weights**2)) + 1e-30
+        spoken = np.maximum(by_band(weights * along), chance)
+        ratios = by_band(weights * off) / spoken
+        left = off - ratios[self._bands, None] * along
+        left = weights * (left - left.mean(axis=1, keepdims=True))
+        return ratios, np.sqrt(_OVERLAP * by_band(left**2)) / spoken + 1e-12
+
+
+def _believed(found: Floats, deviations: Floats) -> Floats:
+    """The bands' figures if together they clearly show a miss, or else any that does alone."""
+    scores = found / deviations
+    if scores.sum() < _DEVIATIONS * np.sqrt(len(found)):
+        return np.where(scores > _DEVIATIONS + 1, found, 0)
+    return np.maximum(found, max(np.average(found, weights=deviations**-2), 0))
