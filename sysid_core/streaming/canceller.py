@@ -1,5 +1,7 @@
 """`EchoCanceller`: blocks of any length in, and as many samples out."""
 
+import contextlib
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,7 +14,7 @@ from sysid_core.streaming.delay import LONGEST_SECONDS
 from sysid_core.streaming.fit import FRAMES
 from sysid_core.streaming.framing import Framing, History
 from sysid_core.streaming.guard import Guard
-from sysid_core.streaming.mix import Mix
+from sysid_core.streaming.mix import ModelMix
 from sysid_core.streaming.trained import InField, InSubspace, at_rate
 from sysid_core.streaming.untrained import Untrained
 
@@ -65,7 +67,7 @@ class EchoCanceller:
             self._trained = InField(framing, model, self._untrained)
         elif model:
             self._trained = InSubspace(framing, model, self._untrained, dimension, fading)
-        self._mix, self._guard = Mix(2, framing.bins), Guard(self.fs)
+        self._mix, self._guard = ModelMix(framing.bins), Guard(self.fs)
         self._model_loss = 0.0 if dimension is None else -np.inf
 
         stretch = (FRAMES + 4) * framing.size // 2
@@ -78,8 +80,11 @@ class EchoCanceller:
 
     @property
     def position(self) -> Floats | None:
-        """(3,) metres, while a model's wave field shows where the source or microphone is."""
-        return self._trained.position if self._trained else None
+        """(3,) metres at the last sample given, while a model's wave field shows where the source
+        or microphone is."""
+        if isinstance(self._trained, InField):
+            return self._trained.tracker.position(self._filled)
+        return None
 
     @property
     def delay(self) -> int | None:
@@ -114,7 +119,8 @@ class EchoCanceller:
         """
         block, hop = self._checked(x, y), self._framing.hop
         count, done, pieces = block.shape[1], 0, [self._ready]
-        with serial_blas:
+        # Only a model has products large enough for BLAS to start its threads.
+        with serial_blas if self._trained else contextlib.nullcontext():
             while done < count:
                 taken = min(hop - self._filled, count - done)
                 self._waiting[:, self._filled :][:, :taken] = block[:, done : done + taken]

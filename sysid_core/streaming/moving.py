@@ -55,11 +55,10 @@ class Track:
     def lag(self) -> int:
         return round(self._state[-2])
 
-    @property
-    def position(self) -> Floats:
-        """At the end of the last step."""
-        rank = self._rank
-        return self._site.position(self._state[:rank] + self._state[rank : 2 * rank] / 2)
+    def position(self, later: int) -> Floats:
+        """So many samples after the end of the last step."""
+        u, speed = self._state[: self._rank], self._state[self._rank : 2 * self._rank]
+        return self._site.position(u + speed * (0.5 + later / self._hop))
 
     @property
     def stride(self) -> float:

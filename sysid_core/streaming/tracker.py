@@ -40,11 +40,10 @@ class Tracker:
     def _is_locked(self) -> bool:
         return self._credit > _LOCKED
 
-    @property
-    def position(self) -> Floats | None:
-        """(3,) metres, or None while it is not known."""
+    def position(self, later: int) -> Floats | None:
+        """(3,) metres, so many samples after the last step; None while it is not known."""
         if self._track and self._is_locked and self._coasted + self._track.uncertainty < _VAGUE:
-            return self._track.position
+            return self._track.position(later)
         return None
 
     @property

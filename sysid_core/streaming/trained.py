@@ -30,8 +30,6 @@ def at_rate(model: Model, fs: float) -> Model:
 class InSubspace:
     """A `Fit` of the model's principal components."""
 
-    position = None
-
     def __init__(
         self, framing: Framing, model: Model, untrained: Untrained,
         dimension: int | None, memory: float,
@@ -62,18 +60,14 @@ class InField:
 
     def __init__(self, framing: Framing, model: Model, untrained: Untrained) -> None:
         self._framing, self._fit = framing, untrained.fit
-        self._tracker, self._echo = Tracker(model, framing.hop), History(framing.size)
-
-    @property
-    def position(self) -> Floats | None:
-        return self._tracker.position
+        self.tracker, self._echo = Tracker(model, framing.hop), History(framing.size)
 
     @property
     def response(self) -> Floats:
-        return self._tracker.response
+        return self.tracker.response
 
     def step(self, far: Floats, heard: Floats, is_muted: bool) -> Spectra:
         """The echo in the last frame."""
         fit, last = self._fit, heard[-self._framing.hop :]
-        self._echo.push(self._tracker.step(far, last, lambda: (fit.lag, fit.response)))
+        self._echo.push(self.tracker.step(far, last, lambda: (fit.lag, fit.response)))
         return self._framing.spectrum(self._echo.samples)
