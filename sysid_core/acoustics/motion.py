@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.signal import fftconvolve
+import scipy  # loads scipy.signal, which is slow, on first use
 
 from sysid_core.acoustics.room import Room
 from sysid_core.arrays import Floats, Ints, excerpt
@@ -38,7 +38,9 @@ def moving_echo(
             fixed, responses = np.split(responses, [len(nodes)])
             samples = weights.shape[1]
             played = excerpt(x[None], at - taps + 1, samples + taps - 1)
-            y[at : at + samples] = np.sum(weights * fftconvolve(played, fixed, "valid", 1), axis=0)
+            y[at : at + samples] = np.sum(
+                weights * scipy.signal.fftconvolve(played, fixed, "valid", 1), axis=0
+            )
             at += samples
     return y
 

@@ -1,7 +1,7 @@
 """Which positions of a training set may be left out together."""
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # loads spatial on first use
 
 from sysid_core.arrays import Floats, Ints
 from sysid_core.models.training import TrainingSet
@@ -27,7 +27,7 @@ def centres_of(training: TrainingSet, places: Ints) -> Floats:
 
 def gaps_of(centres: Floats) -> Floats:
     """The distance from each place to the nearest one elsewhere; infinite if there is none."""
-    return KDTree(np.unique(centres, axis=0)).query(centres, [2])[0][:, 0]
+    return scipy.spatial.KDTree(np.unique(centres, axis=0)).query(centres, [2])[0][:, 0]
 
 
 def folds_of(centres: Floats, chosen: Ints) -> list[list[int]]:
