@@ -83,3 +83,8 @@ class Frames:
     def wiener(self) -> Floats:
         """(bins, frames): the talker's share of each cell, along the talker's direction."""
         return self.speech / (self.speech + 1)
+
+    def talker_with(self, reference: int, weights: Floats) -> Spectra:
+        """Σₜ w (y yᴴ − Φ) e_ref, (bins, M): the talker's cross-spectra with one microphone."""
+        heard = np.matvec(self.spectra, weights * self.spectra[:, reference].conj())
+        return heard - weights.sum(axis=1, keepdims=True) * self.noise[..., reference]

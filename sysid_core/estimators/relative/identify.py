@@ -60,7 +60,9 @@ def identify_relative(
         check_model(model, len(signals))
     hop = None if frame is None else whole_number(frame, "frame", 8, signals.shape[1] // 3) // 2
     return Relative(
-        row.run(model, Hearing(signals, rate, quiet), RelativeOptions(hop)), reference, rate
+        row.run(model, Hearing(signals, rate, quiet), RelativeOptions(hop, reference)),
+        reference,
+        rate,
     )
 
 

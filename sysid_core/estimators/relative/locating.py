@@ -7,7 +7,7 @@ import numpy as np
 from scipy.fft import rfft
 
 from sysid_core.arrays import Floats, Spectra
-from sysid_core.estimators.relative.hearing import Frames
+from sysid_core.estimators.relative.hearing import Frames, Hearing
 from sysid_core.estimators.relative.noise import scatter
 from sysid_core.estimators.relative.steering import Place
 from sysid_core.linalg.frames import power
@@ -56,6 +56,12 @@ class Likelihood:
         a = self._whitener @ spectra[..., self._bins].T.astype(np.complex64)
         along = np.sum(a.conj() * (self._scatter @ a), axis=1).real / (power(a).sum(axis=1) + 1e-30)
         return np.sum(along - self._total[:, None], axis=0)
+
+
+def frames_for(model: Model, hearing: Hearing, hop: int | None) -> Frames:
+    """By default four times as long as the model's responses, which they then hardly smear."""
+    taps = model.training.taps * hearing.fs / model.training.fs
+    return hearing.frames(hop or hearing.hop_near(2 * taps))
 
 
 def known_bins(bins: int, ratio: float) -> int:

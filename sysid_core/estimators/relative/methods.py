@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from sysid_core.arrays import one_of
-from sysid_core.estimators.relative import trained, whitening
+from sysid_core.estimators.relative import local_pca, nonstationarity, trained, whitening
 from sysid_core.estimators.relative.hearing import Hearing
 from sysid_core.estimators.relative.steering import RelativeOptions, Steering
 from sysid_core.models.model import Model
@@ -25,6 +25,10 @@ RELATIVE_METHODS = {
     "whitening": RelativeMethod(
         "Covariance whitening", "#D55E00", whitening.estimate, learned=False
     ),
+    "nonstationarity": RelativeMethod(
+        "Non-stationarity", "#E69F00", nonstationarity.estimate, learned=False
+    ),
+    "local-pca": RelativeMethod("Local PCA", "#0072B2", local_pca.estimate),
     "auto": RelativeMethod("Auto", "#009E73", trained.estimate),
 }
 _UNTRAINED = replace(RELATIVE_METHODS["auto"], run=whitening.estimate, learned=False)

@@ -7,9 +7,13 @@ from sysid_core.arrays import Floats, Spectra
 
 @dataclass(frozen=True)
 class RelativeOptions:
-    """`hop` is half the frame length in samples; None leaves it to the method."""
+    """`hop` is half the frame length in samples; None leaves it to the method.
+
+    `reference` is the microphone by which a method divides, if it does.
+    """
 
     hop: int | None = None
+    reference: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,13 @@ from sysid_core.arrays import Floats, Ints, Spectra, onto_bins
 from sysid_core.estimators.relative import whitening
 from sysid_core.estimators.relative.directions import interpolated, normalised, on_bins
 from sysid_core.estimators.relative.hearing import Hearing, by_bin
-from sysid_core.estimators.relative.locating import Likelihood, Search, known_bins, spectra_at
+from sysid_core.estimators.relative.locating import (
+    Likelihood,
+    Search,
+    frames_for,
+    known_bins,
+    spectra_at,
+)
 from sysid_core.estimators.relative.noise import pooled
 from sysid_core.estimators.relative.steering import RelativeOptions, Steering
 from sysid_core.linalg.frames import power, smoothed
@@ -26,7 +32,7 @@ def estimate(model: Model, hearing: Hearing, options: RelativeOptions) -> Steeri
     the two miss of the talker, or 0 without evidence that the model misses anything."""
     training = model.training
     ratio = hearing.fs / training.fs
-    frames = hearing.frames(options.hop or hearing.hop_near(2 * ratio * training.taps))
+    frames = frames_for(model, hearing, options.hop)
     search = Search(model, Likelihood(model, frames, hearing.fs))
     response = search.response.reshape(training.microphones, training.taps)
     own = whitening.estimate(None, hearing, RelativeOptions())

@@ -3,13 +3,12 @@
 import numpy as np
 
 from sysid_core.arrays import Floats, Spectra
-from sysid_core.estimators.relative.directions import normalised, on_bins
+from sysid_core.estimators.relative.directions import normalised
+from sysid_core.estimators.relative.frame_length import best_hop
 from sysid_core.estimators.relative.hearing import Frames, Hearing
 from sysid_core.estimators.relative.noise import scatter
 from sysid_core.estimators.relative.steering import RelativeOptions, Steering
 from sysid_core.models.model import Model
-
-_SHORTEST, _LONGEST = 0.004, 0.26  # seconds between frames
 
 
 def estimate(model: Model | None, hearing: Hearing, options: RelativeOptions) -> Steering:
@@ -17,7 +16,7 @@ def estimate(model: Model | None, hearing: Hearing, options: RelativeOptions) ->
 
     w is the talker's share of each cell.
     """
-    frames = hearing.frames(options.hop or best_hop(hearing.excerpt))
+    frames = hearing.frames(options.hop or best_hop(hearing.excerpt, _principal))
     return Steering(_principal(frames), frames.noise, frames.hop)
 
 
@@ -25,38 +24,3 @@ def _principal(frames: Frames, counted: Floats | float = 1.0) -> Spectra:
     weights = counted * (frames.wiener + 1e-6)
     vectors = np.linalg.eigh(scatter(frames.white, weights))[1][..., -1]
     return normalised(np.matvec(frames.root, vectors))
-
-
-def best_hop(hearing: Hearing) -> int:
-    """Short frames smear a long response, and long ones average too little noise away.
-
-    So each length is fitted to one half of the talk, and judged by what it takes up of the other.
-    """
-    shortest, longest = (
-        hearing.hop_near(_SHORTEST * hearing.fs),
-        hearing.hop_near(_LONGEST * hearing.fs),
-    )
-    judge = hearing.frames(longest)
-    spoken = np.cumsum(judge.wiener.sum(axis=0))
-    middle = (np.searchsorted(spoken, spoken[-1] / 2) + 0.5) * longest
-
-    def halves(frames: Frames) -> list[Floats]:
-        early = np.arange(frames.white.shape[2]) * frames.hop < middle
-        return [early, ~early]
-
-    def spoken_in(half: Floats) -> Spectra:
-        weights = half * judge.wiener
-        return scatter(judge.spectra, weights) - weights.sum(axis=1)[:, None, None] * judge.noise
-
-    tests = [spoken_in(half) for half in halves(judge)[::-1]]
-
-    def taken_up(hop: int) -> float:
-        frames = hearing.frames(hop)
-        fits = (on_bins(_principal(frames, half), 2 * longest) for half in halves(frames))
-        return sum(
-            np.vecdot(a, np.matvec(test, a)).real.sum() for a, test in zip(fits, tests, strict=True)
-        )
-
-    return max(
-        (shortest << step for step in range((longest // shortest).bit_length())), key=taken_up
-    )
