@@ -61,6 +61,28 @@ def test_changes_page_shows_what_auto_follows_and_what_it_doubts(visit):
     assert visitor.plotted("Trust", "Auto")[-1] < 0.5
 
 
+def test_a_talker_and_a_noise_source_are_placed_by_clicks_and_reloaded(visit):
+    query = "?page=talker&microphones=2&seconds=1&trials=1&methods=whitening&noise_source=false"
+    visitor = visit(query + "&snr=0")
+    page = visitor.page
+    for card, click, setting in [
+        ("Likelihood map", (12, 18), "azimuth="),
+        ("Talker and noise", (1, 1), "noise_x="),
+    ]:
+        page.mouse.click(*visitor.pixel(card, *click))
+        visitor.wait_until(lambda setting=setting: setting in page.url)
+        visitor.wait()
+    page.reload()
+    visitor.wait()
+    for card, mark, place, tolerance in [
+        ("Likelihood map", "Found by Auto", [12, 18], 1),
+        ("Talker and noise", "Noise source", [1, 1], 0.05),
+    ]:
+        drawn = [visitor.plotted(card, mark, column)[0] for column in "xy"]
+        assert drawn == pytest.approx(place, abs=tolerance)
+    visitor.wait_until(lambda: page.locator("audio").count() == 3)
+
+
 def test_a_path_is_drawn_followed_reloaded_and_cleared(visit):
     plan = "Path on the floor plan"
     visitor = visit("?page=moving&seconds=2", size=(1280, 720))

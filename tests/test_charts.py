@@ -28,6 +28,7 @@ from sysid_core.experiments.moving import MovingCall, followed
 from sysid_core.experiments.own_data import Identified
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.sweep import Cell, Sweep
+from sysid_core.experiments.talker import Array, Talk, heard, talker_errors
 from sysid_core.experiments.walks import Walk
 from sysid_core.parallel import last
 from sysid_core.streaming.calls import cancel_call
@@ -69,9 +70,12 @@ def charts():
     walk = Walk("drawn", waypoints=[(3.6, 1.9), (2.1, 3.4)])
     walked = last(followed(MovingCall(walk, double_talk=True, seconds=2)))
     call = last(cancel_call(None, walked.echo[:8000], walked.microphone[:8000], 16_000))
+    talk = Talk(Array(2), seconds=0.5)
+    talked = last(heard(talk, ("auto",), 0))
     calls = {
         "affinity_curve": [arc],
         "affinity_map": [seen],
+        "beamformer_sounds": [talked],
         "call_echo_removed": [call],
         "call_sounds": [call],
         "changed_room": [changes.Change(person=Person(1, 1))],
@@ -97,11 +101,14 @@ def charts():
         "mse_curves": [results, 10, "mean", one],
         "position_over_time": [walked],
         "rectifier_sounds": [echoes],
+        "relative_errors": [last(talker_errors(talk, ("whitening",), 1))],
         "residual_sounds": [echoes],
         "response_and_error": [one.truth, estimate.response, "ls", 16_000],
         "response_change": [changes.compared(changes.Change(farther=-0.5))],
         "slant": [geometry.Slant(1, 1, 40)],
         "sweep_map": [SWEEP, "auto"],
+        "talker_likelihood": [talked],
+        "talker_plan": [talk, talked],
         "training_eigenvalues": [0.5 ** np.arange(9)],
         "training_positions": [training],
         "training_responses": [training],

@@ -36,8 +36,8 @@ def answered(step, **settings):
     return page.answer.object
 
 
-def test_there_are_seven_lessons_and_every_step_has_an_equation():
-    assert len(lessons()) == 7
+def test_there_are_eight_lessons_and_every_step_has_an_equation():
+    assert len(lessons()) == 8
     assert all("<math" in step.text for step in steps().values())
 
 

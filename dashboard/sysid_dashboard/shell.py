@@ -17,6 +17,7 @@ from sysid_dashboard.pages.moving import MovingPage
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.sweeps import SweepsPage
+from sysid_dashboard.pages.talker import TalkerPage
 from sysid_dashboard.runtime import visitors
 from sysid_dashboard.runtime.session import in_server, link_arguments
 from sysid_dashboard.runtime.settings import Settings
@@ -29,6 +30,7 @@ PAGES: dict[str, type[Page | LessonsPage]] = {
     "dimension": DimensionPage,
     "changes": ChangesPage,
     "moving": MovingPage,
+    "talker": TalkerPage,
     "measurements": MeasurementsPage,
     "sweeps": SweepsPage,
     "lessons": LessonsPage,

@@ -38,3 +38,7 @@ from .moving import walked_path as walked_path
 from .responses import energy_decay as energy_decay
 from .responses import response_and_error as response_and_error
 from .sweeps import sweep_map as sweep_map
+from .talker import beamformer_sounds as beamformer_sounds
+from .talker import relative_errors as relative_errors
+from .talker import talker_likelihood as talker_likelihood
+from .talker import talker_plan as talker_plan

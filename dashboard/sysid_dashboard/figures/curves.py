@@ -12,12 +12,18 @@ from sysid_core.experiments.settings import HINDSIGHT
 from sysid_dashboard.figures.chart import COLOURS, PALE, Chart, Layer, counted, signed
 
 
-def curve_layers(x: ArrayLike, curves: Mapping[str, Curve], statistic: str = "mean") -> list[Layer]:
+def curve_layers(
+    x: ArrayLike,
+    curves: Mapping[str, Curve],
+    statistic: str = "mean",
+    labels: Mapping[str, str] = LABELS,
+    colours: Mapping[str, str] = COLOURS,
+) -> list[Layer]:
     """A line and an interval for each method."""
     layers = []
     for name, curve in curves.items():
         middle, low, high = curve.level(statistic)
-        label, colour = LABELS[name], COLOURS[name]
+        label, colour = labels[name], colours[name]
         layers += [
             Layer("band", f"{label}, interval", x, low, high, colour, alpha=0.18, legend=False),
             Layer(
@@ -52,10 +58,10 @@ def levels_at(
     }
 
 
-def listed(levels: Mapping[str, float]) -> str:
+def listed(levels: Mapping[str, float], labels: Mapping[str, str] = LABELS) -> str:
     """Methods with their levels in dB, best first."""
     best_first = sorted(levels, key=levels.__getitem__)
-    return ", ".join(f"{LABELS[name]} {signed(levels[name])}" for name in best_first) + " dB"
+    return ", ".join(f"{labels[name]} {signed(levels[name])}" for name in best_first) + " dB"
 
 
 def snr_mark(snr: float) -> Layer:

@@ -35,7 +35,7 @@ def room_outline(scene: Scene) -> tuple[Layer, Layer]:
     )
 
 
-def _angles(angles: Floats | tuple[float, float]) -> str:
+def format_angles(angles: Floats | tuple[float, float]) -> str:
     return f"({angles[0]:.1f}°, {angles[1]:.1f}°)"
 
 
@@ -101,8 +101,8 @@ def affinity_map(found: AffinityMap) -> Chart:
             )
         )
     reading = (
-        f"Source at {_angles(found.target.angles)}; Eq. (5) picks {_angles(found.chosen())} "
-        f"scaled and {_angles(found.chosen(scaled=False))} as printed"
+        f"Source at {format_angles(found.target.angles)}; Eq. (5) picks {format_angles(found.chosen())} "
+        f"scaled and {format_angles(found.chosen(scaled=False))} as printed"
     )
     return Chart(
         "Azimuth (°)",

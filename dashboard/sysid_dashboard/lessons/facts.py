@@ -13,6 +13,7 @@ from sysid_core.experiments.dimension import Tradeoff
 from sysid_core.experiments.echo import BLOCK_SECONDS, Echoes
 from sysid_core.experiments.moving import Followed
 from sysid_core.experiments.results import Results
+from sysid_core.experiments.talker import TALKER_SNRS, Heard
 from sysid_dashboard.figures.curves import levels_at
 
 
@@ -81,6 +82,14 @@ def _followed(state: Any, found: Followed) -> dict[str, Any]:
     }
 
 
+def _heard(state: Any, found: Heard) -> dict[str, Any]:
+    return {
+        "output": {name: found.output_snr(name) for name in found.sounds},
+        "degrees_off": found.degrees_off,
+        "trust": found.found["auto"].trust,
+    }
+
+
 FACTS: dict[str, Callable[[Any, Any], dict[str, Any]]] = {
     "curves": _curves,
     "arc": _arc,
@@ -92,6 +101,8 @@ FACTS: dict[str, Callable[[Any, Any], dict[str, Any]]] = {
     "echoes": _echoes,
     "changed": _changed,
     "followed": _followed,
+    "heard": _heard,
+    "relative": lambda state, found: {"off": levels_at(state.snr, TALKER_SNRS, found.curves)},
 }
 
 

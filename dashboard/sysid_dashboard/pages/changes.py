@@ -7,10 +7,11 @@ import param
 
 from sysid_core.acoustics.person import Person
 from sysid_core.acoustics.signals import SIGNALS
+from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments import changes
 from sysid_core.experiments.occupied import nearest_free_place
 from sysid_dashboard import figures
-from sysid_dashboard.pages.knobs import METHOD_CHOICES, seed_knob, snr_knob
+from sysid_dashboard.pages.knobs import clipped, methods_knob, seed_knob, snr_knob, trials_knob
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Source, call
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
@@ -55,15 +56,8 @@ class ChangesSettings(Settings):
     )  # fmt: skip
     person_x = _place_knob("x", 2.65)
     person_y = _place_knob("y", 2.45)
-    methods = param.ListSelector(
-        default=["ls", "global-pca", "local-pca", "kernel", "auto"], label="Methods shown",
-        objects=labelled(METHOD_CHOICES), precedence=FOLDED,
-        doc="Each runs on the same recordings.",
-    )  # fmt: skip
-    trials = param.Integer(
-        8, label="Trials", bounds=(1, 200), precedence=FOLDED,
-        doc="Random sources behind each curve.",
-    )  # fmt: skip
+    methods = methods_knob(METHODS, ["ls", "global-pca", "local-pca", "kernel", "auto"])
+    trials = trials_knob(8, "Random sources behind each curve.")
     seed = seed_knob()
 
     @property
@@ -99,8 +93,7 @@ class ChangesSettings(Settings):
 
 def _place_person(state: ChangesSettings, x: float, y: float) -> dict[str, Any]:
     width, length, _ = state.change.before.room.size
-    x, y = round(min(max(x, 0), width), 2), round(min(max(y, 0), length), 2)
-    return {"person": True, "person_x": x, "person_y": y}
+    return {"person": True, "person_x": clipped(x, 0, width), "person_y": clipped(y, 0, length)}
 
 
 def _response(state: ChangesSettings, scores: dict[str, changes.Score]) -> figures.Chart:

@@ -1,5 +1,6 @@
 """Settings and controls that several pages have."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import param
@@ -20,9 +21,9 @@ BUTTON: dict[str, Any] = {
 }
 
 
-def snr_knob(default: float = 10.0, lowest: float = -20) -> Any:
+def snr_knob(default: float = 10.0, lowest: float = -20, highest: float = 40) -> Any:
     tip = "Power of the clean microphone signal over that of the noise."
-    return param.Number(default, label="SNR (dB)", bounds=(lowest, 40), step=1, doc=tip)
+    return param.Number(default, label="SNR (dB)", bounds=(lowest, highest), step=1, doc=tip)
 
 
 def experiment_knob() -> Any:
@@ -32,6 +33,23 @@ def experiment_knob() -> Any:
         default="azimuth", label="Experiment", objects=labelled(choices), precedence=FOLDED,
         doc=tip,
     )  # fmt: skip
+
+
+def methods_knob(table: Mapping[str, Any], shown: list[str]) -> Any:
+    return param.ListSelector(
+        default=shown, label="Methods shown", precedence=FOLDED,
+        objects={row.label: name for name, row in table.items()},
+        doc="Each runs on the same recordings.",
+    )  # fmt: skip
+
+
+def trials_knob(default: int, tip: str) -> Any:
+    return param.Integer(default, label="Trials", bounds=(1, 200), precedence=FOLDED, doc=tip)
+
+
+def clipped(clicked: float, low: float, high: float, digits: int = 2) -> float:
+    """A click's coordinate as a setting."""
+    return round(min(max(clicked, low), high), digits)
 
 
 def seed_knob() -> Any:

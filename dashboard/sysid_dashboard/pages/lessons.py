@@ -15,6 +15,7 @@ from sysid_dashboard.pages.geometry import GeometryPage
 from sysid_dashboard.pages.moving import MovingPage
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
+from sysid_dashboard.pages.talker import TalkerPage
 from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.board import GRID, Board
 
@@ -23,6 +24,7 @@ STAGES: dict[str, type[Page]] = {
     "dimension": DimensionPage,
     "changes": ChangesPage,
     "moving": MovingPage,
+    "talker": TalkerPage,
     "geometry": GeometryPage,
 }
 _PROSE: dict[str, Any] = {
