@@ -66,8 +66,8 @@ def test_a_talker_and_a_noise_source_are_placed_by_clicks_and_reloaded(visit):
     visitor = visit(query + "&snr=0")
     page = visitor.page
     for card, click, setting in [
-        ("Likelihood map", (12, 18), "azimuth="),
-        ("Talker and noise", (1, 1), "noise_x="),
+        ("Likelihood map", (12, 18), "azimuth=1"),
+        ("Talker and noise", (1, 1), "noise_source=True"),
     ]:
         page.mouse.click(*visitor.pixel(card, *click))
         visitor.wait_until(lambda setting=setting: setting in page.url)

@@ -36,7 +36,7 @@ def room_outline(scene: Scene) -> tuple[Layer, Layer]:
 
 
 def format_angles(angles: Floats | tuple[float, float]) -> str:
-    return f"({angles[0]:.1f}°, {angles[1]:.1f}°)"
+    return f"({signed(angles[0])}°, {signed(angles[1])}°)"
 
 
 def floor_plan(
@@ -101,7 +101,8 @@ def affinity_map(found: AffinityMap) -> Chart:
             )
         )
     reading = (
-        f"Source at {format_angles(found.target.angles)}; Eq. (5) picks {format_angles(found.chosen())} "
+        f"Source at {format_angles(found.target.angles)}; "
+        f"Eq. (5) picks {format_angles(found.chosen())} "
         f"scaled and {format_angles(found.chosen(scaled=False))} as printed"
     )
     return Chart(

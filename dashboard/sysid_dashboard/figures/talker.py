@@ -14,7 +14,7 @@ _COLOURS = {name: row.colour for name, row in RELATIVE_METHODS.items()}
 
 
 def _basis(talk: Talk) -> str:
-    return f"{talk.array.microphones} microphones, {talk.seconds:g} s of speech"
+    return f"{talk.array.microphones} microphones, {talk.seconds:g} s"
 
 
 def _marks(true: Floats, located: Floats) -> list[Layer]:
@@ -81,7 +81,7 @@ def relative_errors(found: TalkerErrors, snr: float = 0) -> Chart:
     layers = curve_layers(TALKER_SNRS, curves, labels=_LABELS, colours=_COLOURS)
     return Chart(
         "SNR (dB)",
-        "Speech off the estimate (dB)",
+        "Mean error (dB)",
         [*layers, snr_mark(snr)],
         f"At {signed(snr, 0)} dB SNR: {listed(levels_at(snr, TALKER_SNRS, curves), _LABELS)}",
         f"{_basis(found.talk)}, {len(found.outcomes)} of {counted(found.wanted, 'trial')}",
@@ -97,8 +97,8 @@ def beamformer_sounds(found: Heard) -> Chart:
         for name, sound in found.sounds.items()
     }
     reading = (
-        "One microphone, and the beamformer that each method steers, all at one gain. "
-        "Beside each is its SNR, which counts distorted speech as noise."
+        "One microphone and each method's beamformer, at one gain. "
+        "Each one's SNR counts distortion as noise."
     )
     whole = sounds if found.progress == 1 else {}
     fs = found.talk.array.scene.fs
