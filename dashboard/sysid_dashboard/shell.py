@@ -23,6 +23,7 @@ from sysid_dashboard.runtime.session import in_server, link_arguments
 from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.address import Address
 from sysid_dashboard.widgets.extension import extension
+from sysid_dashboard.widgets.navigation import Navigation
 from sysid_dashboard.widgets.toolbar import Toolbar
 
 PAGES: dict[str, type[Page | LessonsPage]] = {
@@ -34,6 +35,12 @@ PAGES: dict[str, type[Page | LessonsPage]] = {
     "measurements": MeasurementsPage,
     "sweeps": SweepsPage,
     "lessons": LessonsPage,
+}
+_GROUPS = {
+    "The papers": ("room", "dimension", "sweeps"),
+    "Beyond them": ("changes", "moving"),
+    "Your data": ("measurements",),
+    "Learn": ("lessons",),
 }
 _BLUE = "#0072B2"
 _THEME = {
@@ -57,25 +64,7 @@ class App(pn.viewable.Viewer):
         )
         self._address = Address(self._travel)
         self._name = page = self._restore(link, **settings)
-        self._tabs = pmui.TabMenu(
-            items=[kind.title for kind in PAGES.values()],
-            active=list(PAGES).index(page),
-            variant="scrollable",
-            sizing_mode="stretch_width",
-            margin=(0, 10),
-            sx={
-                "& .MuiTab-root": {
-                    "color": "white !important",
-                    "textTransform": "none",
-                    "fontSize": 15,
-                    "minWidth": 0,
-                    "paddingInline": "11px",
-                    "@media (max-width: 1399px)": {"fontSize": 14, "paddingInline": "7px"},
-                },
-                "& .MuiTabs-indicator": {"backgroundColor": "white"},
-            },
-        )
-        self._tabs.param.watch(lambda event: self.open(list(PAGES)[event.new]), "active")
+        self._tabs = Navigation(self.open, groups=_grouped_titles(), active=page)
         self._sidebar = pn.Column(*self.page.sidebar, sizing_mode="stretch_width")
         self._main = pn.Column(*self.page.main, sizing_mode="stretch_width", margin=6)
         self._layout = pmui.Page(
@@ -131,7 +120,7 @@ class App(pn.viewable.Viewer):
             return
         left, self._name = self.page, name
         with pn.io.hold():
-            self._tabs.active = list(PAGES).index(name)
+            self._tabs.active = name
             self._sidebar.objects, self._main.objects = self.page.sidebar, self.page.main
         left.stop()
         self.page.start()
@@ -159,6 +148,13 @@ class App(pn.viewable.Viewer):
             pinned=page.board.pinned,
             pinnable=any(card.has_curves for card in page.board.cards.values()),
         )
+
+
+def _grouped_titles() -> list[Any]:
+    return [
+        [heading, [[name, PAGES[name].title] for name in names]]
+        for heading, names in _GROUPS.items()
+    ]
 
 
 def warm_up() -> None:

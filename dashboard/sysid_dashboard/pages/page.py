@@ -15,12 +15,15 @@ from sysid_dashboard.runtime.script import script_of
 from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.board import Board, View
 from sysid_dashboard.widgets.controls import Controls
+from sysid_dashboard.widgets.opening import HEIGHT, Opening, Try
 
 
 class Page:
     """A subclass declares its settings, what it computes from them, and its cards."""
 
     title: ClassVar[str]
+    question: ClassVar[str] = ""  # one sentence on what it asks
+    tries: ClassVar[tuple[Try, ...]] = ()
     settings_type: ClassVar[type[Settings]]
     sources: ClassVar[Mapping[str, Source]]
     views: ClassVar[Mapping[str, View]]
@@ -32,10 +35,16 @@ class Page:
         self.settings = self.settings_type()
         self.controls = Controls(self.settings, controls)
         shown = [self.views[one_of(name, "card", self.views)] for name in cards or self.views]
-        self.board = Board(self.settings, self.sources, shown)
+        # A lesson or a notebook that picks some cards has its own words around them.
+        opens = bool(self.question) and cards is None
+        self.board = Board(self.settings, self.sources, shown, above=HEIGHT * opens)
         self.after_drawing = self.board.after_drawing
         self.sidebar: list[Any] = [self.controls]
         self.main: list[Any] = [self.board]
+        if opens:
+            opening = Opening(self.question, self.tries, self.settings)
+            self.main.insert(0, opening)
+            self.after_drawing.append(opening.follow)
 
     @classmethod
     def charts(cls, cards: Iterable[str] | None = None, **settings: Any) -> dict[str, Chart]:
@@ -65,7 +74,8 @@ class Page:
         page = cls(controls, cards)
         page.settings.enter(**settings)
         page.start()
-        return pn.Row(pn.Column(*page.sidebar, width=300), *page.main, sizing_mode="stretch_width")
+        main = pn.Column(*page.main, sizing_mode="stretch_width")
+        return pn.Row(pn.Column(*page.sidebar, width=300), main, sizing_mode="stretch_width")
 
     def link(self) -> dict[str, str]:
         return links.query_of(self.settings)

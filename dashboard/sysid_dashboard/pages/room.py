@@ -14,6 +14,7 @@ from sysid_dashboard.pages.room_settings import RoomSettings
 from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.opening import Try
 
 
 def _example(state: RoomSettings) -> Call:
@@ -52,6 +53,15 @@ def _response(state: RoomSettings, one: example.Example) -> figures.Chart:
 
 class RoomPage(Page):
     title = "Local PCA"
+    question = (
+        "How much better can a room's response be recovered from a noisy recording, "
+        "if the room was measured beforehand?"
+    )
+    tries = (
+        Try(
+            "Drown it in noise", "The noise is now ten times as strong as the sound.", {"snr": -10}
+        ),
+    )
     settings_type = RoomSettings
     sources = {  # noqa: RUF012
         "example": Source(_example),
@@ -73,6 +83,7 @@ class RoomPage(Page):
             lambda state, *found: figures.floor_plan(state.target(state.map_grid), *found),
             extras=("map", "decay"),
             point=_on_floor,
+            help="The room from above.",
         ),
         "mse": View(
             "MSE against SNR",

@@ -47,7 +47,8 @@ class Layer:
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """Layers on axes, a one-line `reading` of their numbers, and the data `basis` behind them."""
+    """Layers on axes. `reading` is their finding in plain words, `details` the figures that only
+    some will ask for, and `basis` the data behind them."""
 
     x_label: str
     y_label: str
@@ -67,6 +68,7 @@ class Drawing:
     colour_range: tuple[float, float] | None = None  # of cells; by default, that of their values
     settings: Mapping[str, object] = field(default_factory=dict)  # further columns of the CSV
     live: bool = True  # on a page, Bokeh sources follow the sliders; else HoloViews draws it anew
+    details: str = ""
 
     @property
     def playable(self) -> dict[str, Floats]:

@@ -29,7 +29,11 @@ def _through_panel(drawn: Any) -> Any:
 def captioned(chart: Drawing) -> Any:
     """The reading and notes, over the plot or the audio players."""
     reading = f"{chart.reading} ({chart.basis})" if chart.basis else chart.reading
-    parts = [pn.pane.HTML("<br>".join(map(html.escape, [reading, *chart.notes])))]
+    parts = [
+        pn.pane.HTML(
+            "<br>".join(map(html.escape, filter(None, [reading, chart.details, *chart.notes])))
+        )
+    ]
     if chart.layers:
         elements.default_to_bokeh()
         drawn = elements.overlay(chart, "bokeh")

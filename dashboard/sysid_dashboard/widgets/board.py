@@ -30,7 +30,8 @@ class View:
     """A card's recipe: `chart(state, *needs, *extras)`, each named after a source.
 
     The card waits for its `needs`; an extra that is not ready is passed as None. `point` turns a
-    click at (x, y) into changes of the settings.
+    click at (x, y) into changes of the settings. `help` says how to read the card, and names its
+    symbols.
     """
 
     title: str
@@ -38,6 +39,7 @@ class View:
     needs: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
     point: Callable[[Any, float, float], dict[str, Any]] | None = None
+    help: str = ""
 
     @classmethod
     def of(cls, title: str, figure: Callable[[Any], Chart], source: str, **options: Any) -> "View":
@@ -47,15 +49,22 @@ class View:
 
 class Board(pn.viewable.Viewer):
     def __init__(
-        self, settings: Settings, sources: Mapping[str, Source], views: Iterable[View]
+        self,
+        settings: Settings,
+        sources: Mapping[str, Source],
+        views: Iterable[View],
+        above: int = 0,
     ) -> None:
+        """`above` is the pixels of the screen that something else takes."""
         super().__init__()
-        self.settings = settings
+        self.settings, self._above = settings, above
         self.cards: dict[View, Card] = {}
         for view in views:
             # Plots are most of a page's cost, so those below the first screen wait to be seen.
             on_point = functools.partial(self._point, view.point) if view.point else None
-            card = Card(view.title, on_point, in_sight=len(self.cards) < _FIRST_SCREEN)
+            card = Card(
+                view.title, on_point, help=view.help, in_sight=len(self.cards) < _FIRST_SCREEN
+            )
             card.param.watch(lambda event, view=view: self._draw([view]), "in_sight")
             self.cards[view] = card
         self._share_height(1 if len(self.cards) <= 2 else 2)
@@ -102,7 +111,7 @@ class Board(pn.viewable.Viewer):
         self._share_height(len(self.cards))
 
     def _share_height(self, rows: int) -> None:
-        height = f"clamp(300px, calc((100vh - 104px) / {rows}), 640px)"
+        height = f"clamp(280px, calc((100vh - {104 + self._above}px) / {rows}), 640px)"
         for card in self.cards.values():
             card.styles = {"height": height, "min-width": "0"}
 

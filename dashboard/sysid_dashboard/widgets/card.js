@@ -4,6 +4,10 @@ export function render({ model, el }) {
   const [bar, head, reading, sounds] = parts(card, "progress", "head", "reading", "sounds");
   const [notes, body, legend] = parts(card, "notes", "body", "legend");
   const [title, basis] = parts(head, "title", "basis");
+  const helper = add(head, "button", { className: "helper", textContent: "?", title: "How to read this" });
+  const help = add(card, "div", { className: "help", role: "note", hidden: true });
+  helper.ariaLabel = helper.title;
+  helper.onclick = () => (helper.ariaExpanded = !(help.hidden = !help.hidden));
   const exporter = add(head, "select", { className: "export", ariaLabel: "Export" });
   exporter.append(new Option("Export", ""), new Option("Data (CSV)", ".csv"));
   exporter.append(...["pdf", "svg", "png"].map((kind) => new Option(kind.toUpperCase(), `.${kind}`)));
@@ -24,7 +28,13 @@ export function render({ model, el }) {
     exporter.disabled = caption.stale;
     title.textContent = caption.title;
     basis.textContent = basis.title = caption.basis ?? "";
-    reading.textContent = reading.title = caption.reading ?? "";
+    reading.textContent = caption.reading ?? "";
+    reading.title = caption.details ?? "";
+    const paragraphs = [...model.help.split("\n\n"), caption.details].filter(Boolean);
+    helper.hidden = !paragraphs.length;
+    help.replaceChildren();
+    add(help, "p", { className: "heading", textContent: helper.title });
+    for (const textContent of paragraphs) add(help, "p", { textContent });
     notes.replaceChildren();
     for (const note of caption.notes ?? []) add(notes, "p", { textContent: note });
     legend.replaceChildren();

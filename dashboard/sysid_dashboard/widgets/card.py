@@ -30,7 +30,10 @@ class Card(Component):
     """
 
     body = pn.custom.Child()
-    caption = param.Dict(default={}, doc="title, basis, reading, legend, progress and stale.")
+    caption = param.Dict(
+        default={}, doc="title, basis, reading, details, legend, progress and stale."
+    )
+    help = param.String(doc="How to read the card. Paragraphs are parted by a blank line.")
     sounds = param.List(default=[], doc="[label, data URL] of each audio player.")
     in_sight = param.Boolean(True, doc="The browser sets it once the card scrolls into view.")
 
@@ -85,6 +88,7 @@ class Card(Component):
             "title": chart.title or self.title,
             "basis": chart.basis,
             "reading": chart.reading,
+            "details": chart.details,
             "legend": [_entry(one) for one in chart.layers if one.legend and one.kind != "image"],
             "notes": list(chart.notes),
             "exportable": bool(chart.layers),
