@@ -38,7 +38,7 @@ PAGES: dict[str, type[Page | LessonsPage]] = {
 }
 _GROUPS = {
     "The papers": ("room", "dimension", "sweeps"),
-    "Beyond them": ("changes", "moving"),
+    "Beyond them": ("changes", "moving", "talker"),
     "Your data": ("measurements",),
     "Learn": ("lessons",),
 }
