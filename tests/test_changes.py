@@ -100,8 +100,8 @@ def test_the_page_puts_what_was_found_beside_the_truth():
     def reading(**settings):
         return ChangesPage.charts(["found"], trials=1, methods=["ls"], **settings)["found"].reading
 
-    assert "temperature +2.00 °C (true: +2.00 °C), decay no evidence" in reading()
-    assert "temperature no evidence (true: 0.00 °C)" in reading(warmer=0)
+    assert "+2.00 °C (true: +2.00 °C) in the air, and no change" in reading()
+    assert "no change (true: 0.00 °C)" in reading(warmer=0)
     assert "no echoes left" in reading(t60_drift=-50)
     # Eyring, with α from 0.5126 to 0.4101, at 134.75 reflections a second.
     longer = Change(t60_drift=0.25)

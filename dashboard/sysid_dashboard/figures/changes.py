@@ -20,22 +20,33 @@ from sysid_dashboard.figures.chart import (
 from sysid_dashboard.figures.curves import curve_layers, holding, levels_at, listed, snr_mark
 from sysid_dashboard.figures.location import room_outline
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
+from sysid_dashboard.figures.wording import effect
 
 
 def _basis(found: Changed) -> str:
     return f"{found.change.grid}, {len(found.trials)} of {counted(found.wanted, 'trial')}"
 
 
+def _kept(levels: dict[str, float]) -> str:
+    """What is left of training's gain."""
+    trained = [name for name in ("auto", "local-pca") if name in levels]
+    if "ls" not in levels or not trained:
+        return f"{LABELS[min(levels, key=levels.__getitem__)]} has the least error."
+    effects = (f"{LABELS[name]} {effect(levels['ls'] - levels[name])}" for name in trained)
+    return f"Against least squares, {'; '.join(effects)}."
+
+
 def errors_after_change(found: Changed, snr: float = 20) -> Chart:
     curves = found.curves
-    layers = curve_layers(CHANGE_SNRS, curves)
+    layers, levels = curve_layers(CHANGE_SNRS, curves), levels_at(snr, CHANGE_SNRS, curves)
     return Chart(
         "SNR (dB)",
         "Mean MSE (dB)",
         [*layers, snr_mark(snr)],
-        f"At {signed(snr, 0)} dB SNR: {listed(levels_at(snr, CHANGE_SNRS, curves))}",
-        _basis(found) + ", on a fresh signal",
+        _kept(levels),
+        _basis(found),
         y_range=holding((-75, 20), layers),
+        details=f"At {signed(snr, 0)} dB SNR: {listed(levels)}",
     )
 
 
@@ -45,10 +56,12 @@ def trust_after_change(found: Changed, snr: float = 20) -> Chart:
         Layer("line", LABELS[name], CHANGE_SNRS, mean, colour=COLOURS[name])
         for name, mean in trust.items()
     ]
-    now = ", ".join(
-        f"{LABELS[name]} {np.interp(snr, CHANGE_SNRS, mean):.2f}" for name, mean in trust.items()
+    now = {LABELS[name]: np.interp(snr, CHANGE_SNRS, mean) for name, mean in trust.items()}
+    verdicts = (
+        f"{label} {'trusts' if value >= 0.5 else 'doubts'} it ({value:.2f})"
+        for label, value in now.items()
     )
-    reading = f"At {signed(snr, 0)} dB SNR: {now}. Only Auto acts on its doubt."
+    reading = f"Does the training still fit? {', '.join(verdicts)}."
     if not trust:
         reading = "None of these methods judges its training. Show Auto to see its trust."
     return Chart(
@@ -66,7 +79,7 @@ def _beside(found: float | None, true: float, unit: str, digits: int) -> str:
         return "+" * (round(value, digits) > 0) + f"{signed(value, digits)} {unit}"
 
     truth = amount(true) if np.isfinite(true) else "no echoes left"
-    return f"{'no evidence' if found is None else amount(found)} (true: {truth})"
+    return f"{'no change' if found is None else amount(found)} (true: {truth})"
 
 
 def found_change(change: Change, one: Score, snr: float, found: Changed | None = None) -> Chart:
@@ -78,6 +91,8 @@ def found_change(change: Change, one: Score, snr: float, found: Changed | None =
         snrs, degrees = np.take(CHANGE_SNRS, columns), table[trials, columns]
     now = [] if one.temperature_change is None else [one.temperature_change]
     ends, green = (CHANGE_SNRS[0], CHANGE_SNRS[-1]), COLOURS["auto"]
+    air = _beside(one.temperature_change, change.warmer, "°C", 2)
+    decay = _beside(one.decay_change, change.decay_change, "dB/s", 0)
     shown = [0, change.warmer, *degrees, *now]
     return Chart(
         "SNR (dB)",
@@ -96,10 +111,8 @@ def found_change(change: Change, one: Score, snr: float, found: Changed | None =
             ),
             snr_mark(snr),
         ],
-        f"At {signed(snr, 0)} dB SNR: "
-        f"temperature {_beside(one.temperature_change, change.warmer, '°C', 2)}, "
-        f"decay {_beside(one.decay_change, change.decay_change, 'dB/s', 0)}",
-        "no dot: no evidence; + decay: rings longer",
+        f"From the sound alone, Auto finds {air} in the air, and {decay} in the decay.",
+        f"one recording at {signed(snr, 0)} dB SNR",
         y_range=(min(shown) - 0.5, max(shown) + 0.5),
     )
 
@@ -139,6 +152,12 @@ def changed_room(change: Change) -> Chart:
     )
 
 
+def _likeness(correlation: float) -> str:
+    if correlation > 0.999:
+        return "unchanged"
+    return "still much the same" if correlation > 0.9 else "no longer the one that was trained"
+
+
 def response_change(found: Comparison) -> Chart:
     time = milliseconds(len(found.before), found.fs)
     # The direct sound is the first tap that comes near the peak.
@@ -150,7 +169,8 @@ def response_change(found: Comparison) -> Chart:
             Layer("line", "In training", time, found.before, colour=PALE, size=3),
             Layer("line", "Now", time, found.after, colour=ACCENT, size=1.5),
         ],
-        f"The two responses have a correlation of {signed(found.correlation, 2)}",
+        f"The response is {_likeness(found.correlation)}: it has a correlation of "
+        f"{signed(found.correlation, 2)} with the trained one.",
         "source at 40°, the first 25 ms",
         x_range=(max(0, np.floor(direct) - 1), 25),
     )

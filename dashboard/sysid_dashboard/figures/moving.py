@@ -11,6 +11,7 @@ from sysid_core.experiments.moving import SETTLING_SECONDS, Followed, MovingCall
 from sysid_core.experiments.walks import Walk
 from sysid_dashboard.figures.chart import ACCENT, COLOURS, PALE, SOURCE, Chart, Layer, signed
 from sysid_dashboard.figures.location import room_outline
+from sysid_dashboard.figures.wording import fold
 
 _CANCELLERS = {
     "nlms": ("NLMS", COLOURS["nlms"]),
@@ -36,8 +37,8 @@ def _accuracy(found: Followed) -> str:
     if found.median_error is None:
         return "No position: it is found only on the trained arc, and in enough sound."
     return (
-        f"A position {found.locked:.0%} of the time, "
-        f"with a median error of {1000 * found.median_error:.2f} mm"
+        f"From the echo alone, the canceller places the source to "
+        f"{1000 * found.median_error:.2f} mm (median), {found.locked:.0%} of the time."
     )
 
 
@@ -102,8 +103,8 @@ def position_over_time(found: Followed) -> Chart:
     if found.locked:
         first = found.times[np.isfinite(errors)][0]
         reading = (
-            f"Found after {first:.2f} s; within 2 mm {np.mean(errors < 2):.0%} of the time, "
-            f"{np.nanmax(errors):.1f} mm at worst"
+            f"The source is found after {first:.2f} s, and is then known to 2 mm "
+            f"{np.mean(errors < 2):.0%} of the time ({np.nanmax(errors):.1f} mm at worst)."
         )
     return Chart(
         "Time (s)", "Azimuth (°)", layers, reading, "a gap: no position reported",
@@ -120,14 +121,15 @@ def echo_removed_while_moving(found: Followed) -> Chart:
         for name, (label, colour) in _CANCELLERS.items()
     ]
     start = SETTLING_SECONDS if found.times[-1] > 1.5 * SETTLING_SECONDS else 0
-    levels = ", ".join(
-        f"{label} {signed(found.removed_db(name, start))}"
-        for name, (label, _) in _CANCELLERS.items()
-    )
+    levels = {name: found.removed_db(name, start) for name in _CANCELLERS}
+    gain = levels["trained"] - levels["untrained"]
+    finding = f"Training leaves {fold(gain)} less echo" if gain > 1 else "Training gains nothing"
+    listed = ", ".join(f"{_CANCELLERS[name][0]} {signed(db)}" for name, db in levels.items())
     shown = np.r_[*curves.values(), -5, call.snr + 35] / 10
     return Chart(
         "Time (s)", "Echo removed (dB)", [*layers, *_double_talk(call)],
-        f"{'After the first second' if start else 'So far'}: {levels} dB", _basis(call),
+        f"{finding}. Removed {'after the first second' if start else 'so far'}: {listed} dB.",
+        _basis(call),
         (0, call.seconds), (10 * np.floor(shown.min()), 10 * np.ceil(shown.max())),
     )  # fmt: skip
 

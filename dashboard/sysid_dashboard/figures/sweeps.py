@@ -8,6 +8,7 @@ import numpy as np
 from sysid_core.experiments.results import LABELS
 from sysid_core.experiments.sweep import Cell, Sweep
 from sysid_dashboard.figures.chart import COLOURS, Chart, Layer, counted, signed
+from sysid_dashboard.figures.wording import fold
 
 AXES = {
     "t60": "T60 (s)",
@@ -46,8 +47,11 @@ def sweep_map(found: Sweep, method: str) -> Chart:
     if done:
         best = min(done, key=done.__getitem__)
         where = ", ".join(f"{label} = {value:g}" for label, value in zip(labels, best, strict=True))
-        worst = signed(max(done.values()))
-        reading = f"{LABELS[method]} is best at {where}: {signed(done[best])} dB; worst {worst} dB"
+        worst = max(done.values())
+        reading = (
+            f"{LABELS[method]} is best at {where}: {signed(done[best])} dB. "
+            f"Its error varies {fold(worst - done[best])}, up to {signed(worst)} dB."
+        )
     causes = [row["error"] for row in rows if row["error"]]
     impossible = (
         f"{len(causes)} cells are impossible, such as" if causes[1:] else "One cell is impossible"

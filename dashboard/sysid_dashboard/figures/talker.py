@@ -8,6 +8,7 @@ from sysid_core.experiments.talker import MICROPHONE, REGION, TALKER_SNRS, Heard
 from sysid_dashboard.figures.chart import ACCENT, PALE, SOURCE, Chart, Layer, counted, signed
 from sysid_dashboard.figures.curves import curve_layers, holding, levels_at, listed, snr_mark
 from sysid_dashboard.figures.location import format_angles, room_outline
+from sysid_dashboard.figures.wording import effect
 
 _LABELS = {name: row.label for name, row in RELATIVE_METHODS.items()}
 _COLOURS = {name: row.colour for name, row in RELATIVE_METHODS.items()}
@@ -33,7 +34,7 @@ def talker_likelihood(found: Heard) -> Chart:
     """How well each trained position explains the recording. Bright is likely."""
     talk, auto, nats = found.talk, found.found["auto"], found.likelihood
     azimuths, elevations = ((0, span) for span in REGION.span)
-    outside = "" if talk.is_trained else ", outside the trained region"
+    outside = "" if talk.is_trained else ", who is outside the trained region,"
     return Chart(
         "Azimuth (°)",
         "Elevation (°)",
@@ -41,12 +42,13 @@ def talker_likelihood(found: Heard) -> Chart:
             Layer("image", "Nats below the best", azimuths, elevations, nats.max() - nats),
             *_marks(np.array(talk.angles), found.angles),
         ],
-        f"Talker at {format_angles(talk.angles)}{outside}; Auto finds "
-        f"{format_angles(found.angles[0])}, {found.degrees_off:.2f}° off"
-        f"{', but it is ambiguous' * auto.ambiguous}. Trust in the model: {auto.trust:.2f}",
+        f"Without knowing the words, Auto places the talker{outside} {found.degrees_off:.2f}° off"
+        f"{', but the place is ambiguous' * auto.ambiguous}. Its trust is {auto.trust:.2f}.",
         "click to place the talker",
         azimuths,
         elevations,
+        details=f"The talker is at {format_angles(talk.angles)}, "
+        f"and Auto finds {format_angles(found.angles[0])}.",
     )
 
 
@@ -79,13 +81,19 @@ def relative_errors(found: TalkerErrors, snr: float = 0) -> Chart:
     """The share of the speech that lies off each method's estimated direction."""
     curves = found.curves
     layers = curve_layers(TALKER_SNRS, curves, labels=_LABELS, colours=_COLOURS)
+    levels = levels_at(snr, TALKER_SNRS, curves)
+    reading = f"{_LABELS[min(levels, key=levels.__getitem__)]} has the least error."
+    if {"auto", "whitening"} <= levels.keys():
+        gain = levels["whitening"] - levels["auto"]
+        reading = f"At this noise level, training {effect(gain)} against covariance whitening."
     return Chart(
         "SNR (dB)",
         "Mean error (dB)",
         [*layers, snr_mark(snr)],
-        f"At {signed(snr, 0)} dB SNR: {listed(levels_at(snr, TALKER_SNRS, curves), _LABELS)}",
+        reading,
         f"{_basis(found.talk)}, {len(found.outcomes)} of {counted(found.wanted, 'trial')}",
         y_range=holding((-35, 0), layers),
+        details=f"At {signed(snr, 0)} dB SNR: {listed(levels, _LABELS)}",
     )
 
 
@@ -96,10 +104,10 @@ def beamformer_sounds(found: Heard) -> Chart:
         f"{labels[name]}: {signed(found.output_snr(name))} dB": sound
         for name, sound in found.sounds.items()
     }
-    reading = (
-        "One microphone and each method's beamformer, at one gain. "
-        "Each one's SNR counts distortion as noise."
-    )
+    reading = "One microphone, and the beamformer that each method steers."
+    if "auto" in found.sounds:
+        before, after = (signed(found.output_snr(name)) for name in (MICROPHONE, "auto"))
+        reading = f"Auto's beamformer takes the SNR from {before} to {after} dB. Hear it below."
     whole = sounds if found.progress == 1 else {}
     fs = found.talk.array.scene.fs
     return Chart("", "", [], reading, _basis(found.talk), sounds=whole, fs=fs)

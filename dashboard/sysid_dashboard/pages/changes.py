@@ -16,6 +16,7 @@ from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Source, call
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.opening import Try
 
 
 def _place_knob(axis: str, default: float) -> Any:
@@ -106,6 +107,24 @@ def _response(state: ChangesSettings, scores: dict[str, changes.Score]) -> figur
 
 class ChangesPage(Page):
     title = "When the room changes"
+    question = "A room never stays as it was measured. How much of training's gain survives?"
+    tries = (
+        Try(
+            "Change nothing",
+            "In the room that they were trained in, both trained methods beat least squares.",
+            {"warmer": 0},
+        ),
+        Try(
+            "Warm the air",
+            "At 5 °C warmer, local PCA is worse than no training. Auto finds the temperature.",
+            {"warmer": 5},
+        ),
+        Try(
+            "Let a person in",
+            "No formula follows a person. Auto keeps a little of its gain, and is never worse.",
+            {"warmer": 0, "person": True},
+        ),
+    )
     settings_type = ChangesSettings
     sources = {  # noqa: RUF012
         "changed": Source(
@@ -119,6 +138,10 @@ class ChangesPage(Page):
             "Error after the change",
             lambda state, found: figures.errors_after_change(found, state.snr),
             ("changed",),
+            help="Each curve is a method's error (MSE) on a fresh signal, after the change. "
+            "Lower is better, and 10 dB is tenfold. SNR is the sound's power over the noise's.\n\n"
+            "Least squares and Kernel use no training. A flat curve is held up by a wrong model, "
+            "which a cleaner recording cannot mend.",
         ),
         "found": View(
             "What Auto found",
@@ -127,13 +150,35 @@ class ChangesPage(Page):
             ),
             ("one",),
             ("changed",),
+            help="Warmer air carries sound faster, so every echo comes a little early. Auto "
+            "measures that stretch of time. Each dot is one recording that had evidence.\n\n"
+            "The decay is in decibels a second, and positive if the room rings longer.",
         ),
         "room": View(
-            "Floor plan", lambda state: figures.changed_room(state.change), point=_place_person
+            "Floor plan",
+            lambda state: figures.changed_room(state.change),
+            point=_place_person,
+            help="The room from above. Training took a cluster of responses at each grey dot, and "
+            "the source now stands somewhere on the red arc.",
         ),
         "trust": View(
-            "Trust", lambda state, found: figures.trust_after_change(found, state.snr), ("changed",)
+            "Trust",
+            lambda state, found: figures.trust_after_change(found, state.snr),
+            ("changed",),
+            help="1 means that the training explained the recording, and 0 that it was of no use. "
+            "Noise hides a misfit, so trust falls as the SNR rises. Only Auto acts on its doubt.",
         ),
-        "change": View.of("What changed", figures.response_change, "compared"),
-        "response": View("Response and error", _response, ("one",)),
+        "change": View.of(
+            "What changed",
+            figures.response_change,
+            "compared",
+            help="One source's impulse response in training and now. Each spike is an echo. A "
+            "correlation of 1 means the same shape, and 0 no likeness.",
+        ),
+        "response": View(
+            "Response and error",
+            _response,
+            ("one",),
+            help="The true response after the change, and what Auto's estimate misses of it.",
+        ),
     }

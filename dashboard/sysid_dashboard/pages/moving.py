@@ -15,6 +15,7 @@ from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Source, call
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.opening import Try
 
 
 class MovingSettings(Settings):
@@ -77,6 +78,24 @@ def _add_waypoint(state: MovingSettings, x: float, y: float) -> dict[str, Any]:
 
 class MovingPage(Page):
     title = "Moving source"
+    question = "Can the echo in a call still be cancelled while the loudspeaker moves?"
+    tries = (
+        Try(
+            "Stand still",
+            "With nothing moving, the untrained canceller also gets far, but it takes longer.",
+            {"path": "still"},
+        ),
+        Try(
+            "Talk over it",
+            "A second voice throws NLMS off. The trained canceller keeps the position.",
+            {"double_talk": True},
+        ),
+        Try(
+            "Leave the arc",
+            "Where nothing was trained, the position is lost. It is found again on the way back.",
+            {"path": "excursion"},
+        ),
+    )
     settings_type = MovingSettings
     sources = {"followed": Source(lambda state: call(followed, state.call))}  # noqa: RUF012
     views = {  # noqa: RUF012
@@ -85,10 +104,32 @@ class MovingPage(Page):
             lambda state, found: figures.walked_path(state.walk, found),
             extras=("followed",),
             point=_add_waypoint,
+            help="The room from above. The model was trained along the grey arc. Red is where the "
+            "loudspeaker went, and green where the canceller took it to be.",
         ),
-        "removed": View.of("Echo removed", figures.echo_removed_while_moving, "followed"),
-        "position": View.of("Position over time", figures.position_over_time, "followed"),
-        "listen": View.of("Listen to the cancellers", figures.moving_sounds, "followed"),
+        "removed": View.of(
+            "Echo removed",
+            figures.echo_removed_while_moving,
+            "followed",
+            help="The echo's power over what is left of it, in the last half second. Higher is "
+            "better, and 10 dB is tenfold.\n\nNLMS is the textbook adaptive filter. It and the "
+            "untrained canceller must learn a thousand taps anew as the source moves. The trained "
+            "one needs only a position and a speed.",
+        ),
+        "position": View.of(
+            "Position over time",
+            figures.position_over_time,
+            "followed",
+            help="The direction of the source from the microphone, true and tracked. The distance "
+            "between the two positions is on the right-hand axis.",
+        ),
+        "listen": View.of(
+            "Listen to the cancellers",
+            figures.moving_sounds,
+            "followed",
+            help="The far end's voice comes back to them through the room, unless it is cancelled. "
+            "A quieter player is a better canceller.",
+        ),
     }
 
     def __init__(self, *shown: Any) -> None:

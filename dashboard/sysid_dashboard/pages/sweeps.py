@@ -15,6 +15,7 @@ from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.opening import Try
 
 # For each setting: the range first offered, and the limits that keep a cell's work bounded.
 _RANGES = {
@@ -27,6 +28,10 @@ _RANGES = {
     "height": ((2.5, 5.5), (1, 60)),
     "distance": ((0.3, 1.8), (0.01, 60)),
 }
+_HELP = (
+    "Each cell is a whole experiment: train, record, identify, and average the error (MSE). "
+    "Lower is better, and 10 dB is tenfold. Both cards share one scale."
+)
 
 
 class SweepSettings(Settings):
@@ -90,13 +95,32 @@ def _sweep(state: SweepSettings) -> Call:
 
 class SweepsPage(Page):
     title = "Sweeps"
+    question = "In which rooms, and with which settings, does each method do well?"
+    tries = (
+        Try(
+            "How many components?",
+            "In heavy noise few components are best, and in a clean recording many.",
+            {"x": "k", "x_to": 13, "y": "snr", "rival": "global-pca"},
+        ),
+        Try(
+            "Does the echo matter?",
+            "Least squares does not mind a longer T60, and local PCA stays well below it.",
+            {"y": "none", "rival": "ls"},
+        ),
+    )
     settings_type = SweepSettings
     sources = {"sweep": Source(_sweep, later=Priority.FINE_MAP)}  # noqa: RUF012
     views = {  # noqa: RUF012
         "left": View(
-            "Left map", lambda state, found: figures.sweep_map(found, state.method), ("sweep",)
+            "Left map",
+            lambda state, found: figures.sweep_map(found, state.method),
+            ("sweep",),
+            help=_HELP,
         ),
         "right": View(
-            "Right map", lambda state, found: figures.sweep_map(found, state.rival), ("sweep",)
+            "Right map",
+            lambda state, found: figures.sweep_map(found, state.rival),
+            ("sweep",),
+            help=_HELP,
         ),
     }

@@ -14,6 +14,7 @@ from sysid_dashboard.runtime.feeds import Source, call
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.runtime.settings import FOLDED, Settings
 from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.opening import Try
 
 _FLOOR = 0.1, 3.9  # metres: the noise source keeps clear of the square room's walls
 
@@ -89,6 +90,19 @@ def _place_noise(state: TalkerSettings, x: float, y: float) -> dict[str, Any]:
 
 class TalkerPage(Page):
     title = "Unknown talker"
+    question = "If nobody knows what was said, can training still find and clean up a talker?"
+    tries = (
+        Try(
+            "Two microphones",
+            "Even one pair places the talker, since the room's echoes differ from place to place.",
+            {"microphones": 2, "noise_source": False, "snr": 0},
+        ),
+        Try(
+            "Walk away",
+            "Outside the trained region Auto doubts its model, and falls back on the recording.",
+            {"azimuth": 80, "snr": 10},
+        ),
+    )
     settings_type = TalkerSettings
     sources = {  # noqa: RUF012
         "heard": Source(
@@ -103,17 +117,35 @@ class TalkerPage(Page):
         ),
     }
     views = {  # noqa: RUF012
-        "map": View.of("Likelihood map", figures.talker_likelihood, "heard", point=_place_talker),
+        "map": View.of(
+            "Likelihood map",
+            figures.talker_likelihood,
+            "heard",
+            point=_place_talker,
+            help="Each cell is a trained direction. The brighter it is, the better its responses "
+            "explain how the microphones differ. A nat less is 2.7 times less likely.\n\n"
+            "Trust is the model's share in Auto's estimate, from 0 to 1.",
+        ),
         "errors": View(
             "Error against SNR",
             lambda state, found: figures.relative_errors(found, state.snr),
             ("relative",),
+            help="Each method estimates how the talker differs from microphone to microphone. "
+            "The error is the share of the speech that this misses. Lower is better.\n\n"
+            "Auto and local PCA are trained; the other two see the recording alone.",
         ),
         "plan": View(
             "Talker and noise",
             lambda state, found: figures.talker_plan(state.talk, found),
             extras=("heard",),
             point=_place_noise,
+            help="The room from above. The grey dots are the trained positions.",
         ),
-        "listen": View.of("Listen to the beamformers", figures.beamformer_sounds, "heard"),
+        "listen": View.of(
+            "Listen to the beamformers",
+            figures.beamformer_sounds,
+            "heard",
+            help="A beamformer filters and adds the microphones, to keep the talker and cancel the "
+            "noise. All play at one gain. Each SNR counts distortion as noise.",
+        ),
     }
