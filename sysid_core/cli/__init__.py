@@ -9,13 +9,14 @@ from typing import Any
 
 import click
 
-from sysid_core.cli import cancel, evaluate, experiment, identify, signal, sweep, train
+from sysid_core.cli import cancel, enhance, evaluate, experiment, identify, signal, sweep, train
 from sysid_core.cli.overwriting import ARGUMENTS
 from sysid_core.console import spell_out_symbols
 from sysid_core.files.access import cause_of
 
 _COMMANDS = [
     cancel.cancel,
+    enhance.enhance,
     evaluate.evaluate,
     experiment.experiment,
     identify.identify,

@@ -2,12 +2,12 @@
 
 import json
 from collections import deque
-from pathlib import Path
 
 import click
 
 from sysid_core.cli.options import json_option
 from sysid_core.cli.overwriting import spare_inputs
+from sysid_core.cli.sound_output import check_sound_name, save_unclipped, scaling_note
 
 
 @click.command()
@@ -28,14 +28,13 @@ def cancel(
     """Remove the far end's echo from a call's microphone file."""
     import sysid_core as sysid
     from sysid_core.files.access import File
-    from sysid_core.files.audio import read_audio, save_audio
+    from sysid_core.files.audio import read_audio
     from sysid_core.files.contents import one_channel
     from sysid_core.streaming.calls import cancel_call
 
     if len(files) not in (2, 3):
         raise ValueError(f"Give [MODEL] FAR_END MICROPHONE, not {len(files)} file(s).")
-    if Path(output).suffix.lower() not in (".wav", ".flac"):
-        raise ValueError(f"{output}: the output is written as .wav or .flac.")
+    check_sound_name(output)
     spare_inputs([output], files)
     model = sysid.load_model(files[0]) if len(files) == 3 else None
     played, heard = File.of(files[-2]), File.of(files[-1])
@@ -45,8 +44,7 @@ def cancel(
         x = one_channel(played, x, source_channel, "--source-channel")
     played.check_size([round(x.size * rate / fs)])
     call = deque(cancel_call(model, x, y, fs, rate, taps=taps), maxlen=1)[0]
-    gain = 1 / max(float(abs(call.output).max()), 1)  # the file cannot pass full scale
-    save_audio(gain * call.output, round(rate), output)
+    gain = save_unclipped(call.output, rate, output)
     summary = {
         "output": output,
         "removed_db": call.overall_db,
@@ -60,6 +58,4 @@ def cancel(
         if call.delay is None
         else f"the echo is {1000 * call.delay:.0f} ms late."
     )
-    if gain < 1:
-        line += f" It was then scaled by {gain:.3g}, so as not to clip."
-    click.echo(json.dumps(summary, indent=2) if as_json else line)
+    click.echo(json.dumps(summary, indent=2) if as_json else line + scaling_note(gain))

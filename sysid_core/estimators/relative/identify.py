@@ -74,10 +74,13 @@ def enhance(
     method: str = "auto",
     reference: int = 0,
     noise: ArrayLike | None = None,
+    frame: int | None = None,
 ) -> Floats:
     """The talker as the reference microphone hears them, with the least noise: (samples,).
 
     It is an MVDR beamformer steered by `identify_relative`, whose parameters these are.
     """
-    found = identify_relative(model, ys, fs, method=method, reference=reference, noise=noise)
+    found = identify_relative(
+        model, ys, fs, method=method, reference=reference, noise=noise, frame=frame
+    )
     return found.enhance(ys)
