@@ -30,7 +30,7 @@ def read_array_recording(sources: Sequence[Readable], fs: float | None = None) -
     for source in sources:
         file = File.of(source)
         signals, rate = read_audio(file)
-        fs = fs or rate
+        signals, fs = np.ascontiguousarray(signals), fs or rate
         for channel, signal in enumerate(signals):
             where = f" in channel {channel}" if len(signals) > 1 else ""
             if not signal.size or not np.ptp(signal):
@@ -49,4 +49,5 @@ def read_array_recording(sources: Sequence[Readable], fs: float | None = None) -
     shortest, samples = min(((file, one.shape[1]) for file, one in parts), key=lambda p: p[1])
     if any(one.shape[1] > samples for _, one in parts):
         notes.append(f"All were cut to the {samples / fs:.3f} s of {shortest.name}.")
-    return ArrayRecording(np.vstack([one[:, :samples] for _, one in parts]), fs, notes)
+    cut = [one[:, :samples] for _, one in parts]
+    return ArrayRecording(np.vstack(cut) if len(cut) > 1 else cut[0], fs, notes)

@@ -18,11 +18,11 @@ def on_bins(directions: Spectra, n_fft: int) -> Spectra:
     return normalised(interpolated(unit, n_fft))
 
 
-def interpolated(values: Spectra, n_fft: int) -> Spectra:
+def interpolated(values: Spectra, n_fft: int, some: slice = slice(None)) -> Spectra:
     """Linearly along the first axis, from even steps up to half the rate to an FFT's bins."""
-    places = np.arange(n_fft // 2 + 1) * (2 * (len(values) - 1) / n_fft)
+    places = np.arange(n_fft // 2 + 1)[some] * (2 * (len(values) - 1) / n_fft)
     below = np.minimum(places.astype(int), len(values) - 2)
-    share = (places - below).reshape(-1, *[1] * (values.ndim - 1))
+    share = (places - below).astype(values.real.dtype).reshape(-1, *[1] * (values.ndim - 1))
     return values[below] * (1 - share) + values[below + 1] * share
 
 

@@ -9,7 +9,7 @@ from sysid_core.estimators.relative.directions import on_bins
 from sysid_core.estimators.relative.hearing import Frames, Hearing
 from sysid_core.estimators.relative.noise import scatter
 
-_SHORTEST, _LONGEST = 0.004, 0.26  # seconds between frames
+_SHORTEST, _LONGEST = 0.002, 0.26  # seconds between frames
 
 
 def best_hop(hearing: Hearing, fit: Callable[[Frames, Floats], Spectra]) -> int:
@@ -37,12 +37,14 @@ def best_hop(hearing: Hearing, fit: Callable[[Frames, Floats], Spectra]) -> int:
     tests = [spoken_in(half) for half in halves(judge)[::-1]]
 
     def taken_up(hop: int) -> float:
-        frames = hearing.frames(hop)
+        frames = judge if hop == longest else Frames(hearing, hop)  # not kept: they add up
         fits = (on_bins(fit(frames, half), 2 * longest) for half in halves(frames))
         return sum(
             np.vecdot(a, np.matvec(test, a)).real.sum() for a, test in zip(fits, tests, strict=True)
         )
 
-    return max(
+    best = max(
         (shortest << step for step in range((longest // shortest).bit_length())), key=taken_up
     )
+    # The whole talk has twice the frames of a half, to spend on a response that still needs them.
+    return min(2 * best, longest) if best > 2 * shortest else best

@@ -1,15 +1,16 @@
 """A recording of several microphones, seen in frames of any length with its noise made white."""
 
-import functools
-
 import numpy as np
 
 from sysid_core.arrays import Floats, Spectra
 from sysid_core.estimators.relative import noise
+from sysid_core.estimators.relative.signals import FEWEST_SAMPLES
 from sysid_core.linalg.frames import power, smoothed, spectra_of
 
-_EXCERPT_SECONDS = 6  # enough to choose a frame length, and to test a model
-_FEWEST_FRAMES = 12
+_EXCERPT_SECONDS = 3, 6  # enough to choose a frame length, and to test a model
+_MOST_VALUES = 2**23  # of a recording, that are used: a minute from eight microphones at 16 kHz
+_EXCERPT_VALUES = 2**20
+_FEWEST_FRAMES, _SILENT_SAMPLES = 12, 64
 # A cell holds speech as far as it and so many bins on each side exceed the noise by so many of its
 # standard deviations. Cells that are loud by chance would blur every direction.
 _REACH, _DEVIATIONS = 3, 3.5
@@ -19,9 +20,10 @@ class Hearing:
     """`ys` is (microphones, samples), and `quiet` a stretch of noise alone, if there is one."""
 
     def __init__(self, ys: Floats, fs: float, quiet: Floats | None = None) -> None:
-        level = ys.std() or 1
-        self.ys, self.fs = (ys - ys.mean(axis=1, keepdims=True)) / level, fs
-        self.quiet = None if quiet is None else (quiet - quiet.mean(axis=1, keepdims=True)) / level
+        most = _MOST_VALUES // len(ys)
+        level = float(np.ptp(ys, axis=1).max()) or 1
+        self.ys, self.fs = _loudest(_sounding(ys), most, level), fs
+        self.quiet = None if quiet is None else _loudest(_sounding(quiet)[:, :most], most, level)
         self._frames: dict[int, Frames] = {}
 
     def hop_near(self, samples: float) -> int:
@@ -37,20 +39,43 @@ class Hearing:
     @property
     def excerpt(self) -> "Hearing":
         """The loudest few seconds."""
-        return self if self.ys.shape[1] <= _EXCERPT_SECONDS * self.fs else self._loudest
-
-    @functools.cached_property
-    def _loudest(self) -> "Hearing":
-        length = int(_EXCERPT_SECONDS * self.fs)
-        energy = np.cumsum(np.einsum("mn,mn->n", self.ys, self.ys))
-        first = int(np.argmax(energy[length:] - energy[:-length]))
+        seconds = np.clip(_EXCERPT_VALUES / len(self.ys) / self.fs, *_EXCERPT_SECONDS)
+        if self.ys.shape[1] <= (length := int(seconds * self.fs)):
+            return self
+        first = _loudest_start(self.ys, length)
         quiet = None if self.quiet is None else self.quiet[:, :length]
         return Hearing(self.ys[:, first : first + length], self.fs, quiet)
 
 
+def _sounding(ys: Floats) -> Floats:
+    """Without stretches of digital silence, which would be taken for the noise."""
+    starts = np.arange(0, ys.shape[1], _SILENT_SAMPLES)
+    changes = np.maximum.reduceat(ys, starts, axis=1) > np.minimum.reduceat(ys, starts, axis=1)
+    sounds = np.repeat(changes.any(axis=0), _SILENT_SAMPLES)[: ys.shape[1]]
+    return ys[:, sounds] if FEWEST_SAMPLES <= sounds.sum() < len(sounds) else ys
+
+
+def _loudest_start(ys: Floats, length: int) -> int:
+    if ys.shape[1] <= length:
+        return 0
+    energy = np.cumsum(sum((y - y.mean()) ** 2 for y in ys), dtype=float)
+    return int(np.argmax(energy[length:] - energy[:-length]))
+
+
+def _loudest(ys: Floats, length: int, level: float) -> Floats:
+    """At most `length` samples, without their means, over `level`, in single precision."""
+    first = _loudest_start(ys, length)
+    return np.array(
+        [((y - y.mean()) / level).astype(np.float32) for y in ys[:, first : first + length]]
+    )
+
+
 def by_bin(signals: Floats, hop: int) -> Spectra:
     """Short-time spectra of (M, samples), as (bins, M, frames) in single precision."""
-    return np.ascontiguousarray(spectra_of(signals.astype(np.float32), hop).transpose(2, 0, 1))
+    each = [spectra_of(one.astype(np.float32, copy=False), hop).T for one in signals]
+    return np.stack(
+        each, axis=1, out=np.empty((hop + 1, len(each), each[0].shape[1]), np.complex64)
+    )
 
 
 class Frames:

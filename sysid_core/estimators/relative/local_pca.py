@@ -7,7 +7,7 @@ from sysid_core.arrays import Floats, Ints, Spectra
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.relative.directions import interpolated
 from sysid_core.estimators.relative.hearing import Frames, Hearing
-from sysid_core.estimators.relative.locating import frames_for, known_bins, spectra_at
+from sysid_core.estimators.relative.locating import Likelihood, frames_for, known_bins, spectra_at
 from sysid_core.estimators.relative.steering import RelativeOptions, Steering
 from sysid_core.linalg.frames import power
 from sysid_core.models.model import Model
@@ -29,12 +29,12 @@ def estimate(model: Model, hearing: Hearing, options: RelativeOptions) -> Steeri
     relative = model.learned(f"relative to {reference}", lambda: _relative(model, reference))
     frames = frames_for(model, hearing, options.hop)
     crude = _Crude(frames, reference, ratio, relative.training.taps)
-    means = relative.signatures.means
-    misfits = np.concatenate([crude.misfits(means[some]) for some in batches(len(means), 64)])
+    means, likelihood = relative.signatures.means, Likelihood(relative, frames, hearing.fs)
+    misfits = -np.concatenate([likelihood(means[some]) for some in batches(len(means), 64)])
     distances = affinity_of(relative, crude.segments()).distances(model.k, scaled=True)
     candidates = np.union1d(*(np.argsort(one)[:_CANDIDATES] for one in (misfits, distances)))
     fits = np.array([crude.within(relative, index) for index in candidates.tolist()])
-    directions = crude.spectra(fits[[crude.misfits(fits).argmin()]])[0]
+    directions = crude.spectra(fits[[likelihood(fits).argmax()]])[0]
     known = known_bins(len(directions), ratio)
     directions[known:] = crude.ratios[known:]
     return Steering(directions, frames.noise, frames.hop)
@@ -67,16 +67,14 @@ def _relative(model: Model, reference: int) -> Model:
 
 
 class _Crude:
-    """The recording's own `ratios` (bins, M), each weighted by the inverse of its deviation."""
+    """The recording's own `ratios` (bins, M), and the fit of a cluster to them."""
 
     def __init__(self, frames: Frames, reference: int, ratio: float, length: int) -> None:
         self._frames, self._reference, self._ratio, self._length = frames, reference, ratio, length
         cross = frames.talker_with(reference, frames.wiener)
         self.ratios = _divided(cross, reference)
-        noise = np.einsum("fii->fi", frames.noise).real
-        variances = noise + power(self.ratios) * noise[:, [reference]]
-        self._weights = np.sqrt(np.maximum(cross[:, [reference]].real, 0) / variances)
-        self._weights[known_bins(len(cross), ratio) :] = 0
+        self._spoken = np.maximum(cross[:, [reference]].real, 0)
+        self._spoken[known_bins(len(cross), ratio) :] = 0
         delayed = spectra_at(np.eye(1, length, length // 2), ratio, 2 * frames.hop).T
         self._advance = delayed.conj() / np.maximum(power(delayed), 1e-6)
 
@@ -85,16 +83,15 @@ class _Crude:
         responses = rows.reshape(len(rows), -1, self._length)
         return spectra_at(responses, self._ratio, 2 * self._frames.hop).mT * self._advance
 
-    def misfits(self, rows: Floats) -> Floats:
-        return power((self.spectra(rows) - self.ratios) * self._weights).sum(axis=(1, 2))
-
     def within(self, relative: Model, cluster: int) -> Floats:
-        """Weighted least squares in a cluster's subspace, with its eigenvalues as the prior."""
+        """Least squares in a cluster, weighted by the ratios' variances and its eigenvalues."""
         pca = relative.cluster(cluster)
         rows = np.vstack([pca.mean, pca.basis * np.sqrt(pca.eigenvalues)[:, None]])
         spectra = self.spectra(rows)
+        noise = np.einsum("fii->fi", self._frames.noise).real
+        variances = noise + power(spectra[0]) * noise[:, [self._reference]]
         spectra[0] = self.ratios - spectra[0]
-        weighted = (spectra * self._weights).reshape(len(rows), -1)
+        weighted = (spectra * np.sqrt(self._spoken / variances)).reshape(len(rows), -1)
         products = (weighted @ weighted.conj().T).real
         shares = np.linalg.solve(products[1:, 1:] + np.eye(len(rows) - 1), products[1:, 0])
         return rows[0] + shares @ rows[1:]

@@ -7,7 +7,7 @@ from sysid_core.arrays import Floats, finite_samples
 from sysid_core.models.model import Model
 
 MOST_MICROPHONES = 16
-_SHORTEST_SECONDS, _FEWEST_SAMPLES = 0.25, 256
+_SHORTEST_SECONDS, FEWEST_SAMPLES = 0.25, 256
 
 
 def checked_microphones(values: ArrayLike, name: str, count: int | None = None) -> Floats:
@@ -26,7 +26,7 @@ def checked_microphones(values: ArrayLike, name: str, count: int | None = None) 
 def checked_recording(values: ArrayLike, name: str, fs: float, count: int | None = None) -> Floats:
     """The same, and long enough, with sound in every channel."""
     signals = checked_microphones(values, name, count)
-    if signals.shape[1] < (least := max(int(_SHORTEST_SECONDS * fs), _FEWEST_SAMPLES)):
+    if signals.shape[1] < (least := max(int(_SHORTEST_SECONDS * fs), FEWEST_SAMPLES)):
         raise ValueError(
             f"{name} has {signals.shape[1]} samples; it needs {least} ({least / fs:.2g} s)."
         )

@@ -37,7 +37,7 @@ def estimate(model: Model, hearing: Hearing, options: RelativeOptions) -> Steeri
     response = search.response.reshape(training.microphones, training.taps)
     own = whitening.estimate(None, hearing, RelativeOptions())
 
-    split = _Split(hearing.excerpt, round(ratio * training.taps))
+    split = _Split(hearing.excerpt, round(ratio * training.taps), ratio)
     missed, deviations = split.off(spectra_at(response, ratio, split.length).T)
     shares = np.zeros(len(missed))
     if (missed := _believed(missed, deviations)).any():
@@ -51,36 +51,39 @@ def estimate(model: Model, hearing: Hearing, options: RelativeOptions) -> Steeri
         normalised(spectra_at(response, ratio, n_fft).T),
         on_bins(own.directions, n_fft),
     )
-    shares = shares[_band_of(np.linspace(0, hearing.fs / 2, len(modelled)))]
+    shares = shares[split.bands(len(modelled))]
     shares[known_bins(len(shares), ratio) :] = 1
     in_phase = recorded * np.exp(1j * np.angle(np.vecdot(recorded, modelled)))[:, None]
     spoken = np.sum(frames.speech * frames.wiener, axis=1) + 1e-9
-    trust = 1 - float(np.average(onto_bins(shares, len(spoken)), weights=spoken))
+    unwhitened = spoken * np.einsum("fii->f", frames.noise).real
+    trust = 1 - float(np.average(onto_bins(shares, len(spoken)), weights=unwhitened))
     directions = modelled + shares[:, None] * (in_phase - modelled)
-    bands = _band_of(np.linspace(0, hearing.fs / 2, len(spoken)))
-    place = search.place(float(np.average(np.minimum(missed, 1)[bands], weights=spoken)))
+    known = known_bins(len(spoken), ratio)
+    bands = split.bands(len(spoken))[:known]
+    place = search.place(float(np.average(np.minimum(missed, 1)[bands], weights=spoken[:known])))
     return Steering(directions, frames.noise, frames.hop, place, trust)
-
-
-def _band_of(hertz: Floats) -> Ints:
-    """The last band is not left a sliver."""
-    return np.searchsorted(_EDGES, np.minimum(hertz, hertz[-1] * 0.7), side="right") - 1
 
 
 class _Split:
     """One long FFT of the whitened recording, which splits it exactly along any direction."""
 
-    def __init__(self, hearing: Hearing, taps: int) -> None:
+    def __init__(self, hearing: Hearing, taps: int, ratio: float) -> None:
+        self._fs, self._ratio = hearing.fs, ratio
         samples = hearing.ys.shape[1]
         self.length = 2 * next_fast_len(samples // 2 + taps + 1, real=True)
         self._hop = hearing.hop_near(_CELL_SECONDS * hearing.fs)
-        self._whitener = interpolated(hearing.frames(self._hop).whitener, self.length).astype(
-            np.complex64
+        self._whitener = interpolated(
+            hearing.frames(self._hop).whitener.astype(np.complex64), self.length
         )
-        self._y = np.matvec(self._whitener, rfft(hearing.ys.astype(np.float32), self.length).T)
-        self._bands = _band_of(np.linspace(0, hearing.fs / 2, self._hop + 1))
+        self._y = np.matvec(self._whitener, rfft(hearing.ys, self.length).T)
+        self._bands = self.bands(self._hop + 1)[: known_bins(self._hop + 1, ratio)]
         ends = min(taps, samples // 8)  # where the responses reach past the recording
         self._inside = slice(ends, samples - ends)
+
+    def bands(self, bins: int) -> Ints:
+        """Each bin's band. The last that the model knows is not left a sliver."""
+        hertz = np.minimum(np.linspace(0, 1, bins), 0.7 / max(self._ratio, 1)) * self._fs / 2
+        return np.searchsorted(_EDGES, hertz, side="right") - 1
 
     def off(self, directions: Spectra) -> tuple[Floats, Floats]:
         """In each band, the talker's power off a direction over that along it, and the standard
@@ -92,7 +95,9 @@ class _Split:
         a = normalised(np.matvec(self._whitener, directions.astype(np.complex64)))
         talker = np.vecdot(a, self._y)
         parts = irfft(np.vstack([talker, (self._y - a * talker[:, None]).T]), self.length)
-        cells = power(by_bin(parts[:, self._inside], self._hop)).astype(float)[..., 1:-1]
+        cells = power(
+            by_bin(parts[:, self._inside], self._hop)[: len(self._bands), :, 1:-1]
+        ).astype(float)
         along, off = cells[:, 0], cells[:, 1:].sum(axis=1)
         # A cell's neighbours tell how loud the talker is there, and share little of its noise.
         loud = np.maximum((3 * smoothed(pooled(along, 3)) - pooled(along, 1)) / 18 - 1, 0)
