@@ -39,7 +39,7 @@ def estimate(model: Model, hearing: Hearing, options: RelativeOptions) -> Steeri
 
     split = _Split(hearing.excerpt, round(ratio * training.taps), ratio)
     missed, deviations = split.off(spectra_at(response, ratio, split.length).T)
-    shares = np.zeros(len(missed))
+    shares, (overall, deviation) = np.zeros(len(missed)), _overall(missed, deviations)
     if (missed := _believed(missed, deviations)).any():
         own_missed, doubt = split.off(on_bins(own.directions, split.length))
         shares = missed / (missed + np.maximum(own_missed, 0) + doubt / 2)
@@ -60,7 +60,9 @@ def estimate(model: Model, hearing: Hearing, options: RelativeOptions) -> Steeri
     directions = modelled + shares[:, None] * (in_phase - modelled)
     known = known_bins(len(spoken), ratio)
     bands = split.bands(len(spoken))[:known]
-    place = search.place(float(np.average(np.minimum(missed, 1)[bands], weights=spoken[:known])))
+    shown = float(np.average(np.minimum(missed, 1)[bands], weights=spoken[:known]))
+    # A miss that the recording can neither show nor rule out must widen the position too.
+    place = search.place(max(shown, min(max(overall, 0) + deviation, 1)))
     return Steering(directions, frames.noise, frames.hop, place, trust)
 
 
@@ -116,9 +118,15 @@ class _Split:
         return ratios, np.sqrt(_OVERLAP * by_band(left**2)) / spoken + 1e-12
 
 
+def _overall(found: Floats, deviations: Floats) -> tuple[float, float]:
+    """One figure for all bands, and its standard deviation."""
+    precisions = deviations**-2
+    return float(np.average(found, weights=precisions)), float(precisions.sum() ** -0.5)
+
+
 def _believed(found: Floats, deviations: Floats) -> Floats:
     """The bands' figures if together they clearly show a miss, or else any that does alone."""
-    scores = found / deviations
-    if scores.sum() < _DEVIATIONS * np.sqrt(len(found)):
+    scores, (overall, deviation) = found / deviations, _overall(found, deviations)
+    if max(scores.sum() / np.sqrt(len(found)), overall / deviation) < _DEVIATIONS:
         return np.where(scores > _DEVIATIONS + 1, found, 0)
-    return np.maximum(found, max(np.average(found, weights=deviations**-2), 0))
+    return np.maximum(found, max(overall, 0))
