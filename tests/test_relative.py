@@ -150,6 +150,8 @@ def test_a_second_source_is_removed_as_with_the_true_responses():
         assert snrs[-1] > heard.output_snr(talker.steered_truly(found, heard.h)) - 1
     assert snrs[1] > snrs[0] > 12
     assert snrs[2] > snrs[0] - 1
+    for seed, other in enumerate(responses(talker.NOISE_PLACES, 4), 3):
+        assert sysid.identify_relative(four, talk(heard.h, 0, seed, other=other).ys).trust > 0.95
 
 
 @pytest.mark.parametrize(("method", "most"), [("auto", -28), ("local-pca", -17)])

@@ -24,6 +24,9 @@ _EDGES = np.array([0, 250, 500, 1000, 2000, 4000, 8000])  # Hz, where the bands 
 _CELL_SECONDS = 0.016  # between the frames in which the talker is told from the noise
 _LOUD = 100  # noise variances, past which a cell counts no more
 _OVERLAP = 2  # on a variance over cells, which overlap
+# Coherent noise is whitened better in the pauses that it was estimated from than under the talker.
+# Up to this share of it is therefore not counted as a miss. Tuned on a simulated second source.
+_OVERFIT = 0.06
 _DEVIATIONS = 2.2  # before the recording counts as contradicting the model
 
 
@@ -79,6 +82,9 @@ class _Split:
         )
         self._y = np.matvec(self._whitener, rfft(hearing.ys, self.length).T)
         self._bands = self.bands(self._hop + 1)[: known_bins(self._hop + 1, ratio)]
+        noise = hearing.frames(self._hop).noise[: len(self._bands)]
+        spread = np.linalg.slogdet(noise)[1] - np.log(np.einsum("fii->fi", noise).real).sum(axis=1)
+        self._coherence = 1 - np.exp(spread / noise.shape[1])[:, None]
         ends = min(taps, samples // 8)  # where the responses reach past the recording
         self._inside = slice(ends, samples - ends)
 
@@ -115,6 +121,8 @@ class _Split:
         ratios = by_band(weights * off) / spoken
         left = off - ratios[self._bands, None] * along
         left = weights * (left - left.mean(axis=1, keepdims=True))
+        allowed = _OVERFIT * self._coherence * off.mean(axis=1, keepdims=True)
+        ratios -= by_band(np.maximum(weights, 0) * allowed) / spoken
         return ratios, np.sqrt(_OVERLAP * by_band(left**2)) / spoken + 1e-12
 
 
