@@ -1,4 +1,4 @@
-"""An unknown talker against the targets: `SYSID_DATA=... python benchmarks/talker.py [trials]`.
+"""An unknown talker: `SYSID_DATA=... python benchmarks/talker.py [trials] [parts]`.
 
 The tests use its recordings and its peer, which share no signal processing with the package.
 """
@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -144,6 +145,13 @@ def is_confidently_wrong(found: sysid.Relative, true: Floats) -> bool:
     return distance > max(0.3, 3 * found.position_uncertainty) and not found.ambiguous
 
 
+def _write_a_minute(model: str, heard: str, rate: int) -> None:
+    places = on_arc(np.arange(0, 90, 0.5))
+    sysid.save_model(model_of(responses(places, 8), places), model)
+    ys = signal.resample_poly(talk(responses(on_arc([40.3]), 8)[0], 0, 0, 60).ys, rate, FS, axis=1)
+    soundfile.write(heard, ys.T / abs(ys).max() / 2, rate, "PCM_24")
+
+
 class Benchmark:
     """Two recorded voices and a synthesised one take turns."""
 
@@ -224,15 +232,14 @@ class Benchmark:
             lambda: sysid.identify_relative(arc_model(2), ys), clock=time.process_time
         )
         report("one call, two microphones: CPU", seconds, "s", most=0.3)
-        places = on_arc(np.arange(0, 90, 0.5))
-        ys = talk(responses(on_arc([40.3]), 8)[0], 0, 0, 60).ys
+
+    def command(self) -> None:
+        """Run first, and with its files made elsewhere: a child's peak memory counts ours."""
         with tempfile.TemporaryDirectory() as folder:
             model, heard, output = (f"{folder}/{name}" for name in ("m.npz", "in.wav", "out.wav"))
-            sysid.save_model(model_of(responses(places, 8), places), model)
             for rate in (FS, 3 * FS):
-                loud = signal.resample_poly(ys, rate, FS, axis=1)
-                soundfile.write(heard, loud.T / abs(loud).max() / 2, rate, "PCM_24")
-                del loud  # a child's peak memory counts its parent's
+                with ProcessPoolExecutor(1) as pool:
+                    pool.submit(_write_a_minute, model, heard, rate).result()
                 for name, files in (("untrained", [heard]), ("trained", [model, heard])):
                     command = sys.executable, "-c", "from sysid_core.cli import run; run()"
                     seconds, memory, _ = whole_process(*command, "enhance", *files, "-o", output)
@@ -243,5 +250,12 @@ class Benchmark:
 
 if __name__ == "__main__":
     benchmark = Benchmark(Path(os.environ["SYSID_DATA"]), int(sys.argv[1]) if sys.argv[1:] else 30)
-    for part in sys.argv[2:] or ("speed", "arc", "head", "wrong_models", "second_source"):
+    for part in sys.argv[2:] or (
+        "command",
+        "speed",
+        "arc",
+        "head",
+        "wrong_models",
+        "second_source",
+    ):
         getattr(benchmark, part)()

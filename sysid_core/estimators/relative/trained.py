@@ -26,7 +26,7 @@ _LOUD = 100  # noise variances, past which a cell counts no more
 _OVERLAP = 2  # on a variance over cells, which overlap
 # Coherent noise is whitened better in the pauses that it was estimated from than under the talker.
 # Up to this share of it is therefore not counted as a miss. Tuned on a simulated second source.
-_OVERFIT = 0.06
+_OVERFIT = 0.15
 _DEVIATIONS = 2.2  # before the recording counts as contradicting the model
 
 
