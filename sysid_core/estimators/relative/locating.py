@@ -131,7 +131,8 @@ class _Peak:
 
 def _climbed(site: Site, likelihood: Likelihood) -> _Peak:
     """From the best point of a site's grid, by Newton's steps on ever smaller stencils."""
-    u, rank = site.peak(likelihood(site.responses(site.grid))), len(site.centre)
+    on_grid, rank = likelihood(site.responses(site.grid)), len(site.centre)
+    u = site.peak(on_grid)
     stencil = np.array(list(itertools.product((-1, 0, 1), repeat=rank)))
     terms = np.c_[
         np.ones(len(stencil)),
@@ -144,9 +145,7 @@ def _climbed(site: Site, likelihood: Likelihood) -> _Peak:
         sharpness, axes = np.linalg.eigh(-fitted[1 + rank :].reshape(rank, rank))
         covariance = axes / np.maximum(sharpness, (step / site.reach.max()) ** 2) @ axes.T
         u = u + step * np.clip(covariance @ fitted[1 : 1 + rank], -1, 1)
-    return _Peak(
-        site,
-        u,
-        float(likelihood(site.responses(u[None]))[0]),
-        float(step**2 * np.trace(covariance)),
-    )
+    score = float(likelihood(site.responses(u[None]))[0])
+    if score < on_grid.max():  # the peak is no parabola
+        u, score = site.grid[on_grid.argmax()], float(on_grid.max())
+    return _Peak(site, u, score, float(step**2 * np.trace(covariance)))
