@@ -182,6 +182,17 @@ def test_a_source_that_came_nearer_in_a_drier_room(arc_model, rng):
         assert identified(arc_model, [truth], 0, rng)[0] > 2
 
 
+@pytest.mark.parametrize("tones", [[100], [1000], [440, 1200], [200, 300, 400, 500]])
+def test_a_few_tones_name_no_position(arc_model, rng, tones):
+    (h,), x = (
+        on_the_arc(rng, 1),
+        np.sin(2 * np.pi * np.outer(tones, np.arange(8000)) / 16_000).sum(0),
+    )
+    estimate = sysid.identify(arc_model, x[2000:], dense.heard(x, h, 30, rng)[2000:8000])
+    assert estimate.position is None
+    assert estimate.response @ estimate.response < 4 * h @ h
+
+
 def test_the_floor_at_high_snr(arc_model, rng):
     assert identified(arc_model, on_the_arc(rng, 30), 40, rng)[0] > 20
 

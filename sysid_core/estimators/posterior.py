@@ -15,6 +15,7 @@ from sysid_core.linalg.solvers import conjugate_gradients
 from sysid_core.linalg.tiles import Tiles, tiles_of
 
 _SLACK = 0.002  # the share of the estimate's own error that the solver may add
+_PLAYED = 1e-4  # of the strongest frequency's power
 _FAINT = 0.02  # a tile's determined share, below which the probes show mostly their own noise
 
 
@@ -78,6 +79,12 @@ class Inference:
             return max(float(np.mean((images / roots) ** 2)), 1)
 
         return self.source.derived(f"redundancy in {self.tiles.hop}", compute)
+
+    @property
+    def breadth(self) -> int:
+        """How many frequencies, of about as many as there are taps, the source plays."""
+        powers = np.trace(self.source.parts[0].spectra).real
+        return int(np.sum(powers > _PLAYED * powers.max()))
 
     def noise_left_by(self, response: Floats, dimension: float) -> float:
         """The known variance or, if the recording is too short to show one, this fit's residual."""

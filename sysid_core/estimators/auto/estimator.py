@@ -10,12 +10,13 @@ from sysid_core.estimators.auto.outcome import Solution, described
 from sysid_core.estimators.auto.search import searched
 from sysid_core.estimators.auto.view import NEGLIGIBLE, SURPRISE, View
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.posterior import Inference
+from sysid_core.estimators.posterior import Inference, Prior
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.model import Model
 
 _FIRST_MISS = 0.3  # of a response's energy: what the search of a changed room allows for
 _ANYWHERE = 0.03  # the share of that miss that may also lie where training was silent
+_NARROW = 100  # frequencies played; a tone spreads over about fifteen, and speech over hundreds
 _NOISE_ROUNDS = 3
 
 
@@ -23,8 +24,21 @@ def estimate(model: Model, equations: NormalEquations, options: Options) -> Esti
     inference = Inference(equations, model.tiles)
     rough = equations.rough_response(inference.noise)
     view = View(inference, rough, rough)
+    if inference.breadth < min(_NARROW, view.tiles.taps / 5):
+        return _unplaced(model, view)
     guess = searched(model, view, None)
     return described(model, view, _as_trained(view, guess) or _as_changed(model, view, guess))
+
+
+def _unplaced(model: Model, view: View) -> Estimate:
+    """A few tones fit almost any position at some gain. So only the set's outline is used."""
+    inference, training = view.inference, model.training
+    some = training.rows(np.arange(0, len(training), 1 + len(training) // 32))
+    outline = np.mean(view.tiles.forward(some) ** 2, axis=0)
+    kappa = view.loudness(outline) * (outline + _ANYWHERE * outline.mean())
+    posterior = inference.exact(Prior.diffuse(kappa), probes=4)
+    response = view.tiles.inverse(posterior.cells)
+    return Estimate(response, posterior.dimension, noise_variance=inference.noise, trust=0.0)
 
 
 def _as_trained(view: View, guess: Guess) -> Solution | None:

@@ -16,6 +16,7 @@ _DEVIATIONS = Change(gain=3.0, delay=8.0, stretch=0.01, growth=1.5)
 # The nats of evidence that each needs. Decay changes with every visitor, and slightly.
 _NEEDED = np.array(Change(SURPRISE, SURPRISE, SURPRISE, 5.0))
 _CHOSEN = 2  # free parameters, for which training responses count and how far
+_WIDEST = 10  # of those deviations, past which a change has only run away
 _MOST_STEPS = 8
 _SETTLED = 0.03  # noise variances that the linear model may miss after the last step
 
@@ -105,7 +106,9 @@ def settled(
         free = variances > 0
         new = np.where(free, now + step * deviations, neutral)
         u = u + np.clip(new[:rank] - u, -local.step, local.step)
-        change = Change(*new[changes].tolist())
+        most = _WIDEST * np.array(widths)
+        gain, *others = np.clip(new[changes], -most, most).tolist()
+        change = Change(gain or 1e-9 * widths.gain, *others)
         if bend(step) < _SETTLED:
             break
     return Fit(
@@ -135,4 +138,4 @@ def _solved(
         step = step + gains * (back[held] - step[held])
         covariance = covariance - np.outer(gains, covariance[held])
         covariance[held] = 0
-    return step, covariance.diagonal()
+    return step, np.maximum(covariance.diagonal(), 0)
