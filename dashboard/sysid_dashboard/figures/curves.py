@@ -101,6 +101,7 @@ def mse_curves(
         _basis(results),
         x_range=(min(snrs) - 1, max(snrs) + 1),
         y_range=holding((results.bound_db.min() - 3, highest + 5), layers),
+        label_curves=True,
     )
 
 

@@ -69,6 +69,7 @@ class Drawing:
     settings: Mapping[str, object] = field(default_factory=dict)  # further columns of the CSV
     live: bool = True  # on a page, Bokeh sources follow the sliders; else HoloViews draws it anew
     details: str = ""
+    label_curves: bool = False  # on a card, a line's name leaves the legend for the line if it fits
 
     @property
     def playable(self) -> dict[str, Floats]:

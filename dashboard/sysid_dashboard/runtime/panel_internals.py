@@ -12,13 +12,15 @@ from bokeh.core.property.descriptors import PropertyDescriptor
 class Component(pn.custom.JSComponent):
     """A piece of JavaScript that exchanges messages with Python.
 
-    Its .js and .css files are named after its module. Each follows the `common` one beside it.
+    Its .js and .css files are named after its module. Each follows the `common` one beside it,
+    and any parts of its own, named `<module>_<part>`.
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
         def text(suffix: str) -> str:
             own = Path(inspect.getfile(cls)).with_suffix(suffix)
-            return "".join(one.read_text("utf-8") for one in (own.with_stem("common"), own))
+            parts = own.with_stem("common"), *sorted(own.parent.glob(f"{own.stem}_*{suffix}")), own
+            return "".join(one.read_text("utf-8") for one in parts)
 
         cls._esm, cls._stylesheets = text(".js"), [text(".css")]
         super().__init_subclass__(**options)

@@ -1,4 +1,4 @@
-export function render({ model, el }) {
+export function render({ model, el, view }) {
   const card = add(el, "section", { className: "card" });
   const parts = (parent, ...names) => names.map((className) => add(parent, "div", { className }));
   const [bar, head, reading, sounds] = parts(card, "progress", "head", "reading", "sounds");
@@ -17,6 +17,25 @@ export function render({ model, el }) {
     exporter.value = "";
   };
   body.append(model.get_child("body") ?? "");
+  const labels = add(body, "div", { className: "labels" });
+  let plot;
+
+  function label() {
+    if (!plot) return;
+    const entries = model.caption.legend ?? [];
+    // The legend keeps its full height, or a name that left it would resize the plot and return.
+    legend.style.minHeight = "";
+    for (const entry of legend.children) entry.hidden = false;
+    if (model.caption.labelled) legend.style.minHeight = `${legend.offsetHeight}px`;
+    const placed = labelCurves(plot, labels, model.caption.labelled ? entries : []);
+    [...legend.children].forEach((entry, i) => (entry.hidden = placed.includes(entries[i]?.[2])));
+  }
+  function followPlot() {
+    const shown = model.body && view.get_child_view(model.body);
+    if (!shown?.repainted || shown === plot) return;
+    (plot = shown).repainted.connect(label);
+    if (plot.has_finished()) label();
+  }
 
   function update() {
     const caption = model.caption;
@@ -43,6 +62,7 @@ export function render({ model, el }) {
       add(entry, "span", { className: "mark", textContent: mark }).style.color = colour;
       entry.append(name);
     }
+    if (plot?.has_finished()) label();
   }
   function updateSounds() {
     sounds.replaceChildren();
@@ -57,6 +77,8 @@ export function render({ model, el }) {
   }
   model.on("caption", update);
   model.on("sounds", updateSounds);
+  model.on("after_render", followPlot);
+  model.on("after_layout", followPlot);
   update();
   updateSounds();
 }

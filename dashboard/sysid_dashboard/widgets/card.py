@@ -31,7 +31,7 @@ class Card(Component):
 
     body = pn.custom.Child()
     caption = param.Dict(
-        default={}, doc="title, basis, reading, details, legend, progress and stale."
+        default={}, doc="title, basis, reading, details, legend, labelled, progress and stale."
     )
     help = param.String(doc="How to read the card. Paragraphs are parted by a blank line.")
     sounds = param.List(default=[], doc="[label, data URL] of each audio player.")
@@ -90,6 +90,7 @@ class Card(Component):
             "reading": chart.reading,
             "details": chart.details,
             "legend": [_entry(one) for one in chart.layers if one.legend and one.kind != "image"],
+            "labelled": chart.label_curves and chart.live,
             "notes": list(chart.notes),
             "exportable": bool(chart.layers),
             "progress": progress,
