@@ -23,6 +23,7 @@ from sysid_core.parallel import last, serial_blas, thread_map
 # A chosen source needs its neighbours at each SNR. A trial needs them once, and would only crowd
 # the shared cache.
 _recent_neighbours = Memo(16 * MEGABYTE)
+_NUDGE = 1e-3  # degrees: 26 µm at 1.5 m, far below the shortest wave
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,13 @@ class Target:
     def crude_responses(self, snr: float) -> Floats:
         responses, errors = self.neighbours()
         return responses + 10 ** (-snr / 20) * errors
+
+    def tangents(self) -> Floats:
+        """The directions (angles, taps) in which the response moves with each unknown angle."""
+        scene, nudges = self.scene, _NUDGE * np.eye(2)[self.grid.free > 0]
+        return scene.responses(scene.points(self.angles + nudges)) - _true_response(
+            scene, self.angles
+        )
 
     def is_far(self, cluster: int) -> bool:
         """A cluster is wrong if another centre lies between it and the source, in either angle."""
@@ -115,7 +123,11 @@ def run_trial(experiment: Experiment, trial: int) -> dict[str, Outcome]:
             return Outcome(_every_dimension(trained(target.scene, target.grid), take(), snrs))
         found = estimates(target, take(), method, experiment.k, snrs)
         wrong = [target.is_far(one.cluster) for one in found if one.cluster is not None]
-        return replace(take().outcome(found), wrong_cluster=np.array(wrong) if wrong else None)
+        # Auto fits one or two angles, so its mean over 50 trials would scatter by about 1 dB.
+        luck = take().luck(target.tangents(), snrs) if method == "auto" else None
+        return replace(
+            take().outcome(found), wrong_cluster=np.array(wrong) if wrong else None, luck=luck
+        )
 
     def cached(method: str) -> Outcome:
         k = experiment.k if method in METHODS and METHODS[method].local else None

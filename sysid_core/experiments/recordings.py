@@ -46,6 +46,16 @@ class Take:
         leakage = self.clean - self.source.convolve(response)
         return float(leakage @ leakage) / self.energy
 
+    def luck(self, directions: Floats, snrs: tuple[float, ...]) -> Floats:
+        """The MSE of a fit along p `directions` (p, taps) in this noise, less its expected value.
+
+        That fit keeps the noise's projection on x ∗ directions, whose energy is σ² χ²(p). So
+        the result, (χ² − p) / (M · SNR) at each SNR, has mean 0 whatever the directions are.
+        """
+        basis, _ = np.linalg.qr(np.transpose([self.source.convolve(one) for one in directions]))
+        excess = np.sum((self._noise @ basis) ** 2) - len(directions)
+        return excess * np.array([self.noise_variance(snr) for snr in snrs]) / self.energy
+
     def outcome(self, estimates: list[Estimate]) -> Outcome:
         """The scores of one method's estimates, one for each SNR."""
         mse = np.array([self.mse(one.response) for one in estimates])

@@ -19,20 +19,26 @@ LABELS = {name: method.label for name, method in METHODS.items()} | {
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """One method in one trial, at each SNR. `mse` is (snrs, d) if d is to be tuned in hindsight."""
+    """One method in one trial, at each SNR. `mse` is (snrs, d) if d is to be tuned in hindsight.
+
+    `luck` is a control variate: a part of `mse` that is due to this trial's noise, and whose
+    expected value is exactly 0.
+    """
 
     mse: Floats
     dimension: Floats | None = None
     wrong_cluster: Floats | None = None
+    luck: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """One method over all trials: `mse` is (trials, snrs), and the rest are means, (snrs,)."""
+    """One method over all trials: `mse` and `luck` are (trials, snrs), the rest means, (snrs,)."""
 
     mse: Floats
     dimension: Floats
     wrong_cluster: Floats | None = None
+    luck: Floats | None = None
 
     @classmethod
     def of(cls, outcomes: Sequence[Outcome]) -> "Curve":
@@ -42,18 +48,24 @@ class Curve:
             return cls(mse[:, np.arange(len(best)), best], best.astype(float))
         wrong = [one.wrong_cluster for one in outcomes if one.wrong_cluster is not None]
         dimension = np.array([one.dimension for one in outcomes]).mean(axis=0)
-        return cls(mse, dimension, np.mean(wrong, axis=0) if wrong else None)
+        luck = np.array([one.luck for one in outcomes if one.luck is not None])
+        return cls(
+            mse, dimension, np.mean(wrong, axis=0) if wrong else None, luck if luck.size else None
+        )
 
     def level(self, statistic: str = "mean") -> tuple[Floats, Floats, Floats]:
         """The MSE in dB at each SNR, with the low and high ends of its interval.
 
         "mean" is taken before the decibels, with a 95% interval; "median" comes with quartiles.
+        The mean is that of `mse` − `luck`, which has the same expected value and scatters less.
         """
         if statistic == "median":
             middle, low, high = decibels(np.quantile(self.mse, [0.5, 0.25, 0.75], axis=0))
             return middle, low, high
-        mean = self.mse.mean(axis=0)
-        relative_error = self.mse.std(axis=0) / np.sqrt(max(len(self.mse) - 1, 1)) / (mean + 1e-300)
+        mse = self.mse if self.luck is None else self.mse - self.luck
+        mse = np.where(mse.mean(axis=0) > 0, mse, self.mse)  # a trial or two can overshoot
+        mean = mse.mean(axis=0)
+        relative_error = mse.std(axis=0) / np.sqrt(max(len(mse) - 1, 1)) / (mean + 1e-300)
         margin = 1.96 * 10 / np.log(10) * relative_error
         return decibels(mean), decibels(mean) - margin, decibels(mean) + margin
 
