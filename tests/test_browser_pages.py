@@ -18,15 +18,15 @@ def test_dimension_page_follows_each_slider_and_plays_sound(visit):
     visitor.slide("snr")
     np.testing.assert_allclose(visitor.plotted(TRADEOFF, "Estimation"), before - 1)
     visitor.slide("d")
-    assert visitor.plotted(TRADEOFF, "Your d", "x") == [245]
+    assert visitor.plotted(TRADEOFF, "Your d", "x") == [285]
     for name, key in (
         ("size", "Home"),
         ("correlation", "ArrowLeft"),
         ("loudspeakers", "ArrowRight"),
     ):
         visitor.slide(name, key)
-    state = DimensionSettings(size=100, correlation=24, loudspeakers=3)
-    found = last(dimension.tradeoffs(dimension.Study(state.near, state.shared_power), 21))
+    state = DimensionSettings(size=100, correlation=34, loudspeakers=3)
+    found = last(dimension.tradeoffs(dimension.Study(state.near, state.shared_power), 41))
     np.testing.assert_allclose(visitor.plotted(TRADEOFF, "Total"), found.in_db(found.total[1:]))
     visitor.page.get_by_label("Listen to the rectifier", exact=True).scroll_into_view_if_needed()
     players = visitor.page.locator("audio")

@@ -35,6 +35,24 @@ def test_opens_on_the_papers_result_with_four_cards_in_sight(visit):
         assert box["y"] + box["height"] <= 900
 
 
+def test_curves_are_named_on_the_plot_or_in_the_legend_and_the_room_fills_its_frame(visit):
+    visitor = visit("?trials=2")
+    card = visitor.page.get_by_label(MSE, exact=True)
+    names = sorted(name for _, _, name in visitor.captions()[MSE]["legend"])
+    for width, height in ((1400, 900), (1280, 720)):
+        visitor.page.set_viewport_size({"width": width, "height": height})
+        visitor.page.wait_for_timeout(500)
+        visitor.wait()
+        labels = card.locator(".labels span").all_inner_texts()
+        listed = card.locator(".legend > span:visible").all_inner_texts()
+        assert len(labels) >= 2
+        assert sorted(labels + [entry.lstrip("━╍●") for entry in listed]) == names
+        (left, bottom), (right, top) = (visitor.pixel("Room", at, at) for at in (0, 4))
+        assert right - left == pytest.approx(bottom - top, rel=0.02)
+        plot = visitor.page.get_by_label("Room", exact=True).locator(".body").bounding_box()
+        assert right - left > 0.5 * plot["width"]
+
+
 def test_each_slider_redraws_its_own_result(visit):
     visitor = visit()
     visitor.page.get_by_text("More settings").click()
@@ -63,7 +81,7 @@ def test_a_burst_of_moves_ends_on_the_last_and_leaves_another_visitor_alone(visi
     for _ in range(6):
         mover.page.locator(".drag-t60 input").press("ArrowRight")
     other.slide("snr")
-    mover.page.get_by_text("Sabine's T60 0.26 s").wait_for()
+    mover.page.get_by_text("room with T60 0.26 s").wait_for()
     mover.wait()
     np.testing.assert_allclose(
         mover.plotted(MSE, "Local PCA"), expected(Scene(sysid.Room((4, 4, 3.5), 0.26)))

@@ -252,7 +252,9 @@ def test_a_wall_material_is_named_and_its_decay_does_not_depend_on_the_cut():
     decay = example.decay(scene)
     assert 10 ** (decay.cut_off_db / 10) == pytest.approx(0.026, abs=0.002)
     target = koren.Target(scene, Grid("sphere", (90, 45), (9, 5)), (30.0, 0.0), 600, 0)
-    assert "walls of carpet, measured T60" in figures.floor_plan(target, decay=decay).reading
+    plan = figures.floor_plan(target, decay=decay)
+    assert "walls of carpet" in plan.reading
+    assert "measured T60" in plan.details
     short, long = (scene.responses(scene.points(np.zeros(2)), taps)[0] for taps in (1024, 2048))
     np.testing.assert_allclose(short, long[:1024], atol=1e-3 * abs(long).max())
 

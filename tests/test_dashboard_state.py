@@ -78,7 +78,7 @@ def test_impossible_typed_values_are_refused_and_change_nothing(typed, message):
 def test_app_takes_settings_and_computes_without_a_browser():
     app = sysid_dashboard.app(t60=0.3, trials=3)
     readings = {card.title: card.chart.reading for card in app.page.board.cards.values()}
-    assert "Sabine's T60 0.3 s" in readings["Room"]
+    assert "T60 0.3 s" in readings["Room"]
 
 
 def test_a_feed_abandons_stale_work_and_shows_only_the_last_request():

@@ -32,6 +32,11 @@ class AffinityMap:
     def progress(self) -> float:
         return float(np.isfinite(self.scaled).mean())
 
+    @property
+    def misses(self) -> bool:
+        """Whether the nearest cluster so far is a wrong one."""
+        return self.target.is_far(int(np.nanargmin(self.scaled)))
+
     def chosen(self, *, scaled: bool = True) -> Floats:
         """The angles of the nearest cluster so far."""
         return self.target.grid.centres[np.nanargmin(self.scaled if scaled else self.printed)]

@@ -48,6 +48,18 @@ class Echoes:
     progress: float
 
     @property
+    def move(self) -> int:
+        """The first block after the talker has moved."""
+        return round(self.call.seconds / 2 / BLOCK_SECONDS)
+
+    def sent_after_move_db(self, name: str) -> float:
+        """What is sent back in the second after the move, noise and all, over the echo."""
+        run, fs = self.cancellers[name], self.call.near.fs
+        start = round(self.call.seconds / 2 * fs)
+        sent, echo = (signal[start : start + fs] for signal in (run.residual, run.echo))
+        return float(decibels(sent @ sent / (echo @ echo)))
+
+    @property
     def distortion_db(self) -> float:
         played = [self.cancellers[name].played for name in ("ls", "rectifier")]
         return float(decibels(distortion(*played)))

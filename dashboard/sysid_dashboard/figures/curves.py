@@ -6,10 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid_core.arrays import decibels
+from sysid_core.estimators.methods import METHODS
 from sysid_core.experiments.example import Example
 from sysid_core.experiments.results import LABELS, Curve, Results
 from sysid_core.experiments.settings import HINDSIGHT
 from sysid_dashboard.figures.chart import COLOURS, PALE, Chart, Layer, counted, signed
+from sysid_dashboard.figures.wording import effect
+
+_ON_THE_BOUND = 1.5  # dB above it, within which an error counts as having reached it
 
 
 def curve_layers(
@@ -73,16 +77,39 @@ def _basis(results: Results) -> str:
     return f"{results.experiment.grid}, {len(results.outcomes)} of {wanted}"
 
 
+def _against_bound(results: Results, snr: float) -> str:
+    """Whether Auto's mean reaches the bound at this SNR, or why not."""
+    snrs, excess = results.experiment.snrs, results.curves["auto"].level()[0] - results.bound_db
+    if np.interp(snr, snrs, excess) < _ON_THE_BOUND:
+        return "It reaches the bound."
+    if snr < snrs[excess.argmin()]:
+        return "Noise hides the position."
+    return "Its model now limits it."
+
+
+def _gain_of_training(results: Results, snr: float, statistic: str) -> str:
+    levels = levels_at(snr, results.experiment.snrs, results.curves, statistic)
+    trained = [name for name in levels if name == HINDSIGHT or METHODS[name].learned]
+    if not trained or "ls" not in levels:
+        return f"At {signed(snr, 0)} dB SNR, the error is: {listed(levels)}."
+    best = min(trained, key=levels.__getitem__)
+    verdict = _against_bound(results, snr) if (best, statistic) == ("auto", "mean") else ""
+    return (
+        f"At {signed(snr, 0)} dB SNR, training {effect(levels['ls'] - levels[best])}: from "
+        f"{signed(levels['ls'])} to {signed(levels[best])} dB with {LABELS[best]}. {verdict}"
+    ).strip()
+
+
 def mse_curves(
     results: Results, snr: float = 10, statistic: str = "mean", example: Example | None = None
 ) -> Chart:
     """Koren's Figs. 1a and 2a, with the bound, one SNR and perhaps one source's errors marked."""
     snrs = results.experiment.snrs
     layers = curve_layers(snrs, results.curves, statistic)
-    layers += [
-        Layer("line", "Cramér-Rao bound", snrs, results.bound_db, dash="dashed", size=2),
-        snr_mark(snr),
-    ]
+    if statistic == "mean":  # a median may lie below the bound
+        bound = Layer("line", "Cramér-Rao bound", snrs, results.bound_db, dash="dashed", size=2)
+        layers.append(bound)
+    layers.append(snr_mark(snr))
     for name, mse in example.mse.items() if example else ():
         if name in results.curves:
             label = f"{LABELS[name]}, this source"
@@ -97,10 +124,12 @@ def mse_curves(
         "SNR (dB)",
         f"{statistic.capitalize()} MSE (dB)",
         layers,
-        f"At {signed(snr, 0)} dB SNR: {listed(levels)}",
+        _gain_of_training(results, snr, statistic),
         _basis(results),
         x_range=(min(snrs) - 1, max(snrs) + 1),
         y_range=holding((results.bound_db.min() - 3, highest + 5), layers),
+        details=f"At {signed(snr, 0)} dB SNR: {listed(levels)}. The Cramér-Rao bound on the mean "
+        f"is {signed(np.interp(snr, snrs, results.bound_db))} dB.",
         label_curves=True,
     )
 
@@ -112,14 +141,17 @@ def wrong_clusters(results: Results, snr: float = 10) -> Chart:
         n: 100 * c.wrong_cluster for n, c in results.curves.items() if c.wrong_cluster is not None
     }
     layers = [Layer("line", LABELS[n], snrs, rate, colour=COLOURS[n]) for n, rate in rates.items()]
-    now = ", ".join(f"{LABELS[n]} {np.interp(snr, snrs, rate):.0f}%" for n, rate in rates.items())
+    now = "; ".join(
+        f"{np.interp(snr, snrs, rate):.0f}% of trials for {LABELS[n]}" for n, rate in rates.items()
+    )
     return Chart(
         "SNR (dB)",
         "Wrong cluster (%)",
         [*layers, snr_mark(snr)],
-        f"More than one step from the source at {signed(snr, 0)} dB SNR: {now}"
+        f"At {signed(snr, 0)} dB SNR, the wrong cluster is picked in {now}."
         if rates
         else "Show a local method to see how often it picks a wrong cluster.",
         _basis(results),
         y_range=(-2, 102),
+        label_curves=True,
     )

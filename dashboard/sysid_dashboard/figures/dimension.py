@@ -1,5 +1,7 @@
 """Fozunbal's figures: eigenvalues, and error against dimension."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sysid_core.arrays import Floats, decibels
@@ -7,13 +9,24 @@ from sysid_core.experiments.conference import NearEnd
 from sysid_core.experiments.dimension import Tradeoff
 from sysid_core.experiments.fozunbal import PAPER_SHARE, Eigenvalues
 from sysid_core.models.dimension import Bound, cumulative_share
-from sysid_dashboard.figures.chart import ACCENT, COLOURS, GREY, PALE, SOURCE, Chart, Layer, signed
+from sysid_dashboard.figures.chart import (
+    ACCENT,
+    COLOURS,
+    GREY,
+    PALE,
+    SOURCE,
+    Chart,
+    Layer,
+    counted,
+    signed,
+)
+from sysid_dashboard.figures.wording import effect
 
 RULES = {
     "global-pca": ("Default rule", COLOURS["global-pca"]),
     "eq17": ("Eq. (17)", "#2A9D8F"),
     "eq19": ("Eq. (19)", "#B5459C"),
-    "hindsight": ("Best in hindsight", GREY),
+    "hindsight": ("Best fixed d", GREY),
 }
 EQ19 = RULES["eq19"][1]
 
@@ -43,6 +56,7 @@ def eigenvalue_chart(
         y_range=(0, 104),
         right_label="Eigenvalue (dB)",
         right_range=(top - 100, top),
+        label_curves=True,
     )
 
 
@@ -50,21 +64,28 @@ def cumulative_eigenvalues(bound: Bound, used: int, basis: str = "") -> Chart:
     """Fig. 2, with the threshold of Eq. (19), its dimension, and the one global PCA `used`."""
     d, size = bound.dimension_eq19, bound.size
     marks = [
-        Layer("rule", "Eq. (19) dimension", [d / size], colour=EQ19),
-        Layer("rule", "Global PCA's dimension", [used / size], colour=COLOURS["global-pca"]),
+        Layer("rule", RULES["eq19"][0], [d / size], colour=EQ19),
+        Layer("rule", RULES["global-pca"][0], [used / size], colour=COLOURS["global-pca"]),
     ]
     if np.isfinite(bound.threshold):
         level = float(decibels(bound.threshold))
         marks.insert(
             0, Layer("rule", "Threshold η", y=[level], colour=EQ19, dash="dashed", right=True)
         )
+        share = "over 99.9%" if bound.share[d] > 0.999 else f"{bound.share[d]:.1%}"
         reading = (
-            f"η = {signed(level)} dB gives d = {d} (Q = {bound.share[d]:.1%}); global PCA used "
-            f"{used}. χ/D² = {bound.chi / size**2:.3g}, γ = {signed(bound.gamma_db)} dB"
+            f"The noise threshold keeps {d} of {counted(size, 'component')} (ρ = {d / size:.2g}), "
+            f"with {share} of the training set's energy."
+        )
+        details = (
+            f"η = {signed(level)} dB, χ/D² = {bound.chi / size**2:.3g}, "
+            f"γ = {signed(bound.gamma_db)} dB."
         )
     else:
-        reading = f"A′A is singular: η is infinite and gives d = 0; global PCA used {used}."
-    return eigenvalue_chart(bound.eigenvalues, marks, reading, basis)
+        reading = "The signals cannot tell all responses apart, so the threshold keeps nothing."
+        details = "A′A is singular, and η is infinite."
+    chart = eigenvalue_chart(bound.eigenvalues, marks, reading, basis)
+    return replace(chart, details=f"{details} The default rule keeps {used}.")
 
 
 def eigenvalue_shares(found: Eigenvalues) -> Chart:
@@ -86,7 +107,7 @@ def eigenvalue_shares(found: Eigenvalues) -> Chart:
 
 
 def training_basis(near: NearEnd) -> str:
-    return f"{near.size} responses, {near.layout}, D = {near.loudspeakers} × {near.taps}"
+    return f"{near.size} responses, {near.layout}"
 
 
 def error_against_dimension(found: Tradeoff, d: int | None = None) -> Chart:
@@ -132,20 +153,29 @@ def error_against_dimension(found: Tradeoff, d: int | None = None) -> Chart:
             )
         )
     best_d, best = rules.pop("hindsight")
-    losses = ", ".join(
-        f"{RULES[name][0]} {signed(level - best)}" for name, (_, level) in rules.items()
+    whole = float(found.in_db(found.total[rank]))
+    reading = (
+        f"Keeping the best {best_d} of {counted(rank, 'component')} {effect(whole - best)}, "
+        f"to {signed(best)} dB."
     )
-    reading = f"Best d = {best_d}: {signed(best)} dB. Loss: {losses} dB."
+    details = "; ".join(
+        f"{RULES[name][0]}: d = {kept}, {signed(level)} dB" for name, (kept, level) in rules.items()
+    )
+    details += f"; all {rank}: {signed(whole)} dB, over {found.study.trials} responses."
+    if rules["global-pca"][1] < best:
+        details += " The default rule beats the best fixed d by choosing anew for each recording."
     if d is not None:
-        d = min(d, rank)
-        layers.append(Layer("rule", "Your d", [d], colour=SOURCE))
-        reading += f" Your d = {d}: {signed(found.in_db(found.total[d]))} dB"
+        layers.append(Layer("rule", "Your d", [min(d, rank)], colour=SOURCE))
+        yours = f"Your d = {d}" + (f" can use only those {rank}, and" if d > rank else "")
+        reading += f" {yours} gives {signed(found.in_db(found.total[min(d, rank)]))} dB."
     return Chart(
         "Dimension d",
         "Misalignment (dB)",
         layers,
         reading,
-        f"{found.study.trials} left out; dashed: the bound",
+        "dashed: the bound",
         x_range=(0, rank),
         y_range=(10 * np.floor(best / 10) - 10, 10),
+        details=details,
+        label_curves=True,
     )

@@ -46,7 +46,8 @@ def distance_against_affinity(found: AffinityMap, euclidean: Floats) -> Chart:
 
 def slant(found: Slant) -> Chart:
     """Fozunbal's Fig. 3."""
-    reach = np.array([-9, 9])
+    half_width = max(3, np.ceil(1.1 * abs(found.solution)))  # so that the estimate stays in view
+    reach = 3 * half_width * np.array([-1, 1])
     across = found.across + reach * np.cos(np.radians(found.theta))
     along = found.along + reach * np.sin(np.radians(found.theta))
     layers = [
@@ -58,7 +59,8 @@ def slant(found: Slant) -> Chart:
     ]
     reading = (
         f"The truth is {abs(found.across):.2f} from the model; "
-        f"the estimate is {found.error**0.5:.2f} from the truth"
+        f"the estimate is {found.error**0.5:.2f} from the truth, a squared error of "
+        f"{found.error:.2f}"
     )
     return Chart(
         "Along the model, U′x",
@@ -66,6 +68,6 @@ def slant(found: Slant) -> Chart:
         layers,
         reading,
         "drag the truth",
-        (-3, 3),
+        (-half_width, half_width),
         (-4, 4),
     )

@@ -15,6 +15,13 @@ def milliseconds(samples: int, fs: float) -> Floats:
     return np.arange(samples) * 1000 / fs
 
 
+def _percent(level_db: float) -> str:
+    share = 100 * 10 ** (level_db / 10)
+    if share < 1e-4:
+        return "under 0.0001%"
+    return np.format_float_positional(share, 2, fractional=False, trim="-") + "%"
+
+
 def response_and_error(
     truth: Floats, estimate: Floats, method: str, fs: float, basis: str = ""
 ) -> Chart:
@@ -28,7 +35,8 @@ def response_and_error(
             Layer("line", LABELS[method], time, estimate, colour=COLOURS[method], size=1),
             Layer("line", "Error", time, error, colour=SOURCE, size=1),
         ],
-        f"{LABELS[method]}: misalignment ‖h − ĥ‖² / ‖h‖² = {signed(misalignment)} dB",
+        f"{LABELS[method]} leaves an error with {_percent(misalignment)} of the response's energy: "
+        f"a misalignment of {signed(misalignment)} dB.",
         basis,
     )
 
@@ -51,8 +59,9 @@ def energy_decay(decay: Decay, scene: Scene) -> Chart:
         TIME,
         "Energy left (dB)",
         layers,
-        f"Measured T60 {decay.t60:.2f} s; past the last tap lies "
-        f"{10 ** (decay.cut_off_db / 10):.2%} of the energy",
+        f"The sound dies away by 60 dB in {decay.t60:.2f} s. Past the last tap lies "
+        f"{_percent(decay.cut_off_db)} of its energy.",
         "one long response, source at 45°",
         y_range=(-65, 2),
+        label_curves=True,
     )

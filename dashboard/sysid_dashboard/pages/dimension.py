@@ -8,17 +8,18 @@ from sysid_core.experiments.conference import LAYOUTS, NearEnd
 from sysid_core.models.training import MOST_LOUDSPEAKERS
 from sysid_dashboard import figures
 from sysid_dashboard.figures.dimension import training_basis
-from sysid_dashboard.pages.knobs import seed_knob, snr_knob
+from sysid_dashboard.pages.knobs import EIGENVALUES_HELP, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.opening import Try
 
 
 class DimensionSettings(Settings):
-    snr = snr_knob(20.0)
+    snr = snr_knob(40.0, highest=50)  # quiet enough to hear what each canceller leaves
     correlation = param.Number(
-        25.0, label="Channel correlation (dB)", bounds=(-100, 200), softbounds=(-10, 50), step=1,
+        35.0, label="Channel correlation (dB)", bounds=(-100, 200), softbounds=(-10, 50), step=1,
         doc="The shared talker's power over each channel's own noise.",
     )  # fmt: skip
     loudspeakers = param.Integer(
@@ -30,7 +31,7 @@ class DimensionSettings(Settings):
         doc="Known responses.",
     )  # fmt: skip
     d = param.Integer(
-        240, label="Dimension d", bounds=(1, 4000), softbounds=(5, 1000), step=5,
+        280, label="Dimension d", bounds=(1, 4000), softbounds=(5, 1000), step=5,
         doc="Components that the canceller keeps, up to the training set's rank.",
     )  # fmt: skip
     rectifier = param.Number(
@@ -83,20 +84,88 @@ def _eigenvalues(state: DimensionSettings, found: dimension.Tradeoff) -> figures
     return figures.cumulative_eigenvalues(found.bound, used, training_basis(state.near))
 
 
+_TRADEOFF_HELP = """\
+Misalignment is the estimate's squared error over the response's energy, on responses left out of \
+training. Few components miss part of the response (Approximation), and each further one lets in \
+noise (Estimation). Dashed lines are Fozunbal's bounds on these. Click to set Your d, which stops \
+at the number of components that the training set has.
+
+Best fixed d knows the truth, but uses one d for all recordings. The default rule chooses for each \
+recording, so it can do better. Eq. (17) minimises the bound, and Eq. (19) is the noise threshold.
+
+Correlation moves the best d only a little, since the leading components mostly avoid what the \
+signals cannot tell apart. It is keeping them all that grows costly. The bound charges every \
+component alike, so both equations stop too early."""
+_REDUCTION_HELP = """\
+The echo's power over that of the echo left; higher is better. When the loudspeakers play nearly \
+the same signal, many wrong responses cancel the echo, but only until the far-end talker moves.
+
+Least squares is untrained. Global PCA keeps Your d components of the training set. Rectified \
+least squares is untrained too, and distorts what is played to make the channels differ."""
+
+
 class DimensionPage(Page):
     title = "Optimal dimension"
+    question = (
+        "Loudspeakers that play nearly the same sound confuse an echo canceller: "
+        "how few unknowns should it keep?"
+    )
+    tries = (
+        Try(
+            "Unlike channels",
+            "Once the channels differ, even Least squares survives the move, "
+            "and more components are worth keeping.",
+            {"correlation": -10},
+        ),
+        Try(
+            "Add noise",
+            "Noise lifts the threshold and the estimation error, so the best d moves to the left.",
+            {"snr": 10},
+        ),
+        Try(
+            "Keep too few",
+            "60 components cannot describe the room: Global PCA now leaves an echo all the time.",
+            {"d": 60},
+        ),
+    )
     settings_type = DimensionSettings
     sources = {"tradeoff": Source(_tradeoff), "echoes": Source(_echoes)}  # noqa: RUF012
     views = {  # noqa: RUF012
-        "eigenvalues": View("Cumulative eigenvalues", _eigenvalues, ("tradeoff",)),
         "tradeoff": View(
             "Error against dimension",
             lambda state, found: figures.error_against_dimension(found, state.d),
             ("tradeoff",),
             point=lambda state, x, y: {"d": min(max(round(x), 1), 4000)},
+            help=_TRADEOFF_HELP,
         ),
-        "misalignment": View.of("Convergence", figures.misalignment_over_time, "echoes"),
-        "reduction": View.of("Echo reduction", figures.echo_reduction_over_time, "echoes"),
-        "residuals": View.of("Listen to the echo", figures.residual_sounds, "echoes"),
-        "rectifier": View.of("Listen to the rectifier", figures.rectifier_sounds, "echoes"),
+        "eigenvalues": View(
+            "Cumulative eigenvalues", _eigenvalues, ("tradeoff",), help=EIGENVALUES_HELP
+        ),
+        "reduction": View.of(
+            "Echo reduction", figures.echo_reduction_over_time, "echoes", help=_REDUCTION_HELP
+        ),
+        "residuals": View.of(
+            "Listen to the echo",
+            figures.residual_sounds,
+            "echoes",
+            help="What the far end hears back: the whole echo, then what each canceller leaves of "
+            "it, with the noise. All play at one gain. Every canceller starts from nothing, so the "
+            "first word always gets through.",
+        ),
+        "misalignment": View.of(
+            "Convergence",
+            figures.misalignment_over_time,
+            "echoes",
+            help="Misalignment is ‖h − ĥ‖² / ‖h‖², for the true response h and its estimate ĥ; "
+            "lower is better. A canceller can remove the echo with a wrong response. The talker's "
+            "move exposes that, and also gives it new evidence.",
+        ),
+        "rectifier": View.of(
+            "Listen to the rectifier",
+            figures.rectifier_sounds,
+            "echoes",
+            help="The usual cure plays x + α (x ± |x|) / 2 in place of x, with the sign "
+            "alternating between loudspeakers. α is the rectifier strength. Distortion is the "
+            "power that no gain explains, over the power that one does. Training adds none.",
+        ),
     }

@@ -12,6 +12,15 @@ from sysid_core.experiments.settings import (
 from sysid_dashboard.runtime.settings import FOLDED, labelled
 
 METHOD_CHOICES = {name: row.label for name, row in METHODS.items()}
+EIGENVALUES_HELP = """\
+Training sorts the ways in which a response can vary into components, strongest first. An \
+eigenvalue is one component's energy (right axis). Q(ρ) is the share of all the energy in the \
+first d of the D components, with ρ = d / D (left axis).
+
+A component is worth keeping while its eigenvalue is above the threshold η = χ / (γ D²), the noise \
+that it lets in: Fozunbal's Eq. (19). γ is the SNR for each dimension. χ / D² is 1 for white, \
+unrelated signals, and grows as they become alike. The default rule is Global PCA's own choice \
+of d, from the recording."""
 BUTTON: dict[str, Any] = {
     "variant": "outlined",
     "size": "small",

@@ -9,6 +9,7 @@ from sysid_core.experiments import example, koren
 from sysid_core.experiments.affinity_maps import affinity_maps, trained_affinity
 from sysid_core.experiments.settings import GRIDS
 from sysid_dashboard import figures
+from sysid_dashboard.pages.knobs import EIGENVALUES_HELP
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room_settings import RoomSettings
 from sysid_dashboard.runtime.feeds import Call, Source, call
@@ -51,15 +52,58 @@ def _response(state: RoomSettings, one: example.Example) -> figures.Chart:
     )
 
 
+_ROOM_HELP = """\
+A room's response is the pattern of echoes between a source and the microphone. Training measures \
+it beforehand at many places, in small clusters. The source then plays from a new place.
+
+The trained region is part of a sphere about the microphone, seen from above; the map uses it. \
+The trained arc is its rim, at the microphone's height. T60 is the time in which sound falls by \
+60 dB, here by Sabine's formula."""
+_MSE_HELP = """\
+MSE is the error in the predicted sound over that sound's power: each 10 dB down is ten times \
+less. SNR is the sound's power over the noise's. Curves average over random sources, in a band of \
+95%; the dots are the one source that you placed.
+
+Least squares is untrained. Global PCA learns one set of components for all places, and Local PCA \
+k for each cluster. "Printed" picks the cluster by the paper's Eq. (5) unscaled. Auto fits the \
+source's position itself.
+
+No unbiased method's mean can beat the Cramér-Rao bound, though a median or one dot can. Auto \
+leaves it at a very low SNR, where noise hides the position, and at a very high one, where its \
+model's own error shows. Its mean has the luck of the trials' noise taken out, without bias."""
+_MAP_HELP = """\
+Each cell is a trained cluster, by its direction from the microphone. Bright means high affinity: \
+the response changes there as it does around the source. The distance is Koren's Eq. (5) between \
+the two covariances, each scaled to unit size; it is 0 if they are alike, and at most 2.
+
+The brightest cell is Local PCA's pick. It misses if another cluster lies between it and the \
+source. Streaks are places that share some echoes' delays. Click to move the source."""
+
+
 class RoomPage(Page):
     title = "Local PCA"
     question = (
-        "How much better can a room's response be recovered from a noisy recording, "
+        "How much better can a noisy recording reveal a room's echoes, "
         "if the room was measured beforehand?"
     )
     tries = (
         Try(
-            "Drown it in noise", "The noise is now ten times as strong as the sound.", {"snr": -10}
+            "Drown it in noise",
+            "With ten times more noise than sound, Least squares fails (above 0 dB), "
+            "but training still works.",
+            {"snr": -10},
+        ),
+        Try(
+            "Keep too few",
+            "One component cannot describe the response: Local PCA's curve goes flat, "
+            "however little the noise.",
+            {"k": 1, "snr": 30},
+        ),
+        Try(
+            "Mirror the room",
+            "With the microphone in the very centre, two mirrored places have the same echoes: "
+            "the map has two peaks.",
+            {"mic_x": 2, "mic_y": 2, "azimuth": 25},
         ),
     )
     settings_type = RoomSettings
@@ -83,7 +127,7 @@ class RoomPage(Page):
             lambda state, *found: figures.floor_plan(state.target(state.map_grid), *found),
             extras=("map", "decay"),
             point=_on_floor,
-            help="The room from above.",
+            help=_ROOM_HELP,
         ),
         "mse": View(
             "MSE against SNR",
@@ -92,19 +136,41 @@ class RoomPage(Page):
             ),
             needs=("curves",),
             extras=("example",),
+            help=_MSE_HELP,
         ),
-        "map": View.of("Affinity", figures.affinity_map, "map", point=_at_angles),
-        "eigenvalues": View("Cumulative eigenvalues", _eigenvalues, ("example",)),
-        "response": View("Response and error", _response, ("example",)),
-        "arc": View.of("Affinity against azimuth", figures.affinity_curve, "arc"),
+        "map": View.of("Affinity", figures.affinity_map, "map", point=_at_angles, help=_MAP_HELP),
+        "eigenvalues": View(
+            "Cumulative eigenvalues", _eigenvalues, ("example",), help=EIGENVALUES_HELP
+        ),
+        "response": View(
+            "Response and error",
+            _response,
+            ("example",),
+            help="The true response h of your source, one method's estimate ĥ, and their "
+            "difference. Each spike is an echo. Misalignment is ‖h − ĥ‖² / ‖h‖². Choose the method "
+            "under More settings.",
+        ),
+        "arc": View.of(
+            "Affinity against azimuth",
+            figures.affinity_curve,
+            "arc",
+            help="The distance of Eq. (5) from your source to each cluster of the trained arc, "
+            "over its largest value. Each method picks its lowest point. Local PCA first scales "
+            "the covariances to unit size; as printed, a weak cluster can win wherever it lies.",
+        ),
         "wrong": View(
             "Wrong clusters",
             lambda state, results: figures.wrong_clusters(results, state.snr),
             ("curves",),
+            help="A local method solves within one cluster. That cluster is wrong if another lies "
+            "between it and the source. A few wrong picks are enough to ruin the mean error.",
         ),
         "decay": View(
             "Energy decay",
             lambda state, decay: figures.energy_decay(decay, state.scene()),
             ("decay",),
+            help="The energy still to come in a response, at each time. Sabine's formula promises "
+            "a straight line that reaches −60 dB at T60. The experiments keep the response up to "
+            "the last tap.",
         ),
     }

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sysid_core.arrays import Floats
 
 GREY = "#7A7A7A"  # readable on both themes
+_MOST_OBLONG = 3  # a narrower frame has no room for its ticks
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,20 @@ class Drawing:
     live: bool = True  # on a page, Bokeh sources follow the sliders; else HoloViews draws it anew
     details: str = ""
     label_curves: bool = False  # on a card, a line's name leaves the legend for the line if it fits
+
+    @property
+    def aspect(self) -> float | None:
+        """With `equal_axes`, the width over the height of a frame that just holds the layers."""
+        if not self.equal_axes:
+            return None
+        points = [one.points for one in self.layers]
+        across = np.concatenate([[], *(x for x, _, _ in points)])
+        up = np.concatenate([[], *(y for _, y, _ in points)])
+        width, height = (
+            np.ptp(known) if (known := one[np.isfinite(one)]).size else 0 for one in (across, up)
+        )
+        ratio = width / height if height else _MOST_OBLONG
+        return round(float(np.clip(ratio, 1 / _MOST_OBLONG, _MOST_OBLONG)), 2)
 
     @property
     def playable(self) -> dict[str, Floats]:

@@ -29,6 +29,8 @@ class LivePlot:
         common = {
             "ticker": bk.BasicTicker(),
             "major_label_policy": bk.AllLabels(),
+            "axis_label_standoff": 3,  # pixels; a card on a small screen has few to spare
+            "major_label_standoff": 3,
             "axis_label_text_color": GREY,  # for notebooks of either theme; a page sets its own
             "major_label_text_color": GREY,
         }

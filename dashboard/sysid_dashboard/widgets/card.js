@@ -2,7 +2,8 @@ export function render({ model, el, view }) {
   const card = add(el, "section", { className: "card" });
   const parts = (parent, ...names) => names.map((className) => add(parent, "div", { className }));
   const [bar, head, reading, sounds] = parts(card, "progress", "head", "reading", "sounds");
-  const [notes, body, legend] = parts(card, "notes", "body", "legend");
+  const [notes, stage] = parts(card, "notes", "stage");
+  const [body, legend] = parts(stage, "body", "legend");
   const [title, basis] = parts(head, "title", "basis");
   const helper = add(head, "button", { className: "helper", textContent: "?", title: "How to read this" });
   const help = add(card, "div", { className: "help", role: "note", hidden: true });
@@ -24,7 +25,7 @@ export function render({ model, el, view }) {
     if (!plot) return;
     const entries = model.caption.legend ?? [];
     // The legend keeps its full height, or a name that left it would resize the plot and return.
-    legend.style.minHeight = "";
+    legend.style.minHeight = model.caption.labelled ? "20px" : "";
     for (const entry of legend.children) entry.hidden = false;
     if (model.caption.labelled) legend.style.minHeight = `${legend.offsetHeight}px`;
     const placed = labelCurves(plot, labels, model.caption.labelled ? entries : []);
@@ -40,6 +41,8 @@ export function render({ model, el, view }) {
   function update() {
     const caption = model.caption;
     card.classList.toggle("stale", caption.stale);
+    stage.classList.toggle("to-scale", Boolean(caption.aspect));
+    stage.style.setProperty("--aspect", caption.aspect ?? 1);
     card.setAttribute("aria-label", caption.title);
     card.setAttribute("aria-busy", caption.progress < 1);
     bar.style.width = `${Math.max(3, 100 * caption.progress)}%`;

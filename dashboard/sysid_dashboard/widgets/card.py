@@ -30,9 +30,7 @@ class Card(Component):
     """
 
     body = pn.custom.Child()
-    caption = param.Dict(
-        default={}, doc="title, basis, reading, details, legend, labelled, progress and stale."
-    )
+    caption = param.Dict(default={}, doc="All but the plot and the sounds: see `_present`.")
     help = param.String(doc="How to read the card. Paragraphs are parted by a blank line.")
     sounds = param.List(default=[], doc="[label, data URL] of each audio player.")
     in_sight = param.Boolean(True, doc="The browser sets it once the card scrolls into view.")
@@ -91,6 +89,7 @@ class Card(Component):
             "details": chart.details,
             "legend": [_entry(one) for one in chart.layers if one.legend and one.kind != "image"],
             "labelled": chart.label_curves and chart.live,
+            "aspect": chart.aspect,
             "notes": list(chart.notes),
             "exportable": bool(chart.layers),
             "progress": progress,
@@ -122,7 +121,7 @@ class Card(Component):
 
 def _entry(layer: Layer) -> list[str]:
     mark = _MARKS[layer.marker] if layer.kind == "points" else _STROKES[layer.dash]
-    return [mark, layer.colour, layer.name]
+    return ["▒▒" if layer.kind == "band" else mark, layer.colour, layer.name]
 
 
 def _players(chart: Chart) -> list[list[str]]:
