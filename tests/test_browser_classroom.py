@@ -12,11 +12,11 @@ MSE = "MSE against SNR"
 def test_a_lesson_by_keyboard_on_a_tablet(visit):
     visitor = visit("?page=lessons&step=4.1", size=(820, 1100))
     page = visitor.page
-    page.locator("math").first.wait_for()
+    page.locator(".equation svg").first.wait_for()
     page.get_by_label("Show the answer").press("Space")
-    page.get_by_text("the squared error is 1.33").wait_for()
+    page.get_by_text("the estimate is 1.15 from the truth. As").wait_for()
     visitor.slide("theta", "Home")
-    page.get_by_text("the squared error is 1.00").wait_for()
+    page.get_by_text("the estimate is 1.00 from the truth. As").wait_for()
     assert page.get_by_label("Fitting within a model").bounding_box()["width"] > 400
     page.get_by_role("button", name="Next").press("Enter")
     page.get_by_label("Error against dimension").wait_for()

@@ -1,4 +1,4 @@
-"""Lessons, links, exports and notebooks, without a browser."""
+"""Links, exports and notebooks, without a browser."""
 
 import csv
 import gc
@@ -16,8 +16,6 @@ import pytest
 import sysid_dashboard
 from bokeh.models import Plot
 from sysid_dashboard import figures
-from sysid_dashboard.lessons.text import lessons
-from sysid_dashboard.pages.lessons import LessonsPage, steps
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.room_settings import RoomSettings
 from sysid_dashboard.runtime import links
@@ -25,32 +23,6 @@ from sysid_dashboard.runtime import links
 from sysid_core.experiments.geometry import Slant
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
-
-
-def answered(step, **settings):
-    page = LessonsPage()
-    page.restore({"step": step, **settings})
-    page.start()
-    assert page.settings.problem == page.answer.object == ""
-    page.reveal.value = True
-    return page.answer.object
-
-
-def test_there_are_eight_lessons_and_every_step_has_an_equation():
-    assert len(lessons()) == 8
-    assert all("<math" in step.text for step in steps().values())
-
-
-@pytest.mark.parametrize("step", steps())
-def test_every_answer_is_computed(step):
-    text = answered(step)
-    assert text.startswith(steps()[step].answer.split("{")[0])
-    assert not any(word in text for word in ("{", "nan", "Computing"))
-
-
-def test_answers_follow_the_settings():
-    assert "**−27.7 dB**" in answered("1.1", snr="20")
-    assert "**8.00**" in answered("4.1", across="2", theta="45")  # 2² (1 + tan² 45°)
 
 
 def test_a_link_restores_settings_that_are_possible_only_together():

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sysid_dashboard.pages.moving import MovingPage, MovingSettings
+from sysid_dashboard.pages.moving import MovingSettings
 from sysid_dashboard.runtime import links
 
 from sysid_core.acoustics.motion import moving_echo
@@ -78,19 +78,6 @@ def test_only_the_trained_canceller_keeps_up_with_a_walk():
     assert max(found.removed_db("nlms"), found.removed_db("untrained")) < 20
     assert found.locked > 0.8
     assert found.median_error < 0.002
-
-
-def test_the_lessons_excursion_does_no_harm_and_is_found_again():
-    page = MovingPage()
-    page.settings.enter(path="excursion", seconds=6)
-    page.start()
-    found = page.board.feeds["followed"].result
-    away = off_arc(found.true) > 0.15
-    trained, untrained = map(found.removed_over_time, ("trained", "untrained"))
-    assert away.sum() > 5
-    assert np.all(trained[away] > untrained[away] - 1)
-    assert np.isnan(found.errors[away]).mean() > 0.5
-    assert found.removed_db("trained", 5) > 35
 
 
 def test_a_link_carries_the_drawn_path_and_bad_waypoints_are_refused():

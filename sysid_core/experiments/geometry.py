@@ -12,6 +12,8 @@ from sysid_core.experiments.training import training_set
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
 
+_POINTS = 600  # on a curve: ten to the shortest wave, even along the whole arc
+
 
 @dataclass(frozen=True, eq=False)
 class Manifold:
@@ -51,17 +53,19 @@ def _manifold(clusters: list[Floats], view: Floats | None = None) -> Manifold:
 
 def helix(pieces: int) -> Manifold:
     """Fozunbal's Fig. 1, (sin t, cos t, t / 4) with noise, cut into `pieces` and seen obliquely."""
-    t = np.linspace(0, 5 * np.pi, 600)
+    t = np.linspace(0, 5 * np.pi, _POINTS)
     points = np.column_stack([np.sin(t), np.cos(t), t / 4])
     points += 0.04 * np.random.default_rng(0).standard_normal(points.shape)
     view = np.array([[0.6, 0.8, 0], [-0.32, 0.24, 0.92]])  # shows the best plane's face
     return _manifold(np.array_split(points, pieces), view)
 
 
-def response_manifold(scene: Scene, clusters: int) -> Manifold:
-    """Neighbouring clusters of the arc in their own first two principal components."""
-    training = training_set(scene, ARC)
-    return _manifold([training.rows(rows) for rows in cluster_members(training)[:clusters]])
+def response_manifold(scene: Scene, clusters: int, pieces: int = 12) -> Manifold:
+    """The responses of a source that walks past the arc's first `clusters`, in the order of the
+    walk, cut into `pieces` and seen in their own first two principal components."""
+    azimuths = np.linspace(0, clusters * ARC.step[0], _POINTS)
+    responses = scene.responses(scene.points(np.column_stack([azimuths, 0 * azimuths])))
+    return _manifold(np.array_split(responses, pieces))
 
 
 def euclidean_distances(target: Target, snr: float) -> Floats:
@@ -69,6 +73,43 @@ def euclidean_distances(target: Target, snr: float) -> Floats:
     training = training_set(target.scene, target.grid)
     means = np.array([training.rows(rows).mean(axis=0) for rows in cluster_members(training)])
     return np.sum((means - target.take().equations(snr).least_squares()[0]) ** 2, axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Dip:
+    """The `distances` (clusters,) from a source at `azimuth` degrees to the arc's clusters."""
+
+    distances: Floats
+    azimuth: float
+
+    @property
+    def relative(self) -> Floats:
+        """As shares of the largest, so that two kinds of distance fit one axis."""
+        return self.distances / (self.distances.max() or 1)
+
+    @property
+    def picked(self) -> float:
+        return float(ARC.centres[self.distances.argmin(), 0])
+
+    @property
+    def finds(self) -> bool:
+        """Whether it picks the source's own cell of the arc, or the next."""
+        return bool(abs(self.picked - self.azimuth) <= 1.5 * ARC.step[0])
+
+    @property
+    def here(self) -> float:
+        return self._lowest_beside(self.azimuth)
+
+    @property
+    def mirrored(self) -> float:
+        return self._lowest_beside(90 - self.azimuth)
+
+    @property
+    def mirror_gap(self) -> float:
+        return self.mirrored - self.here
+
+    def _lowest_beside(self, azimuth: float) -> float:
+        return float(self.relative[np.abs(ARC.centres[:, 0] - azimuth) <= ARC.step[0]].min())
 
 
 @dataclass(frozen=True)

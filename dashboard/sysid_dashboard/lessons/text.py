@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from importlib import resources
 from typing import Any
 
-from latex2mathml.converter import convert
-
 _STEP = re.compile(
     r"(?P<title>.+?)\n+```toml\n(?P<setup>.+?)```\n(?P<text>.+?)"
     r"### Question\n(?P<question>.+?)### Answer\n(?P<answer>.+)",
@@ -18,7 +16,7 @@ _STEP = re.compile(
 
 @dataclass(frozen=True)
 class Step:
-    """`answer` has {fields} that are filled from the live result; `facts.py` names them."""
+    """`answer` is a template, which `facts.py` fills from the live result."""
 
     title: str
     text: str
@@ -36,18 +34,12 @@ class Lesson:
     steps: list[Step]
 
 
-def _equation(latex: str) -> str:
-    return f'<div style="font-size: 130%">{convert(latex, display="block")}</div>'
-
-
 def _step(section: str) -> Step:
     if not (match := _STEP.fullmatch(section)):
         raise ValueError(
             f"The step {section.splitlines()[0]!r} lacks its setup, question or answer."
         )
     parts = {name: text.strip() for name, text in match.groupdict().items()}
-    # MathML needs no script, so it also works offline inside JupyterLab.
-    parts["text"] = re.sub(r"\$\$(.+?)\$\$", lambda tex: _equation(tex[1]), parts["text"])
     return Step(**tomllib.loads(parts.pop("setup")), **parts)  # type: ignore[arg-type]
 
 

@@ -14,10 +14,10 @@ from sysid_dashboard.widgets.board import View
 
 class GeometrySettings(RoomSettings):
     pieces = param.Integer(
-        12, label="Pieces", bounds=(1, 40), step=1, doc="Local models along the helix.",
+        12, label="Pieces", bounds=(1, 40), step=1, doc="Each gets a line of its own.",
     )  # fmt: skip
     clusters = param.Integer(
-        6, label="Clusters", bounds=(2, 45), step=1, doc="Neighbours on the arc, 2° apart.",
+        6, label="Walk (steps of 2°)", bounds=(1, 45), step=1, doc="How far along the arc.",
     )  # fmt: skip
     along = param.Number(
         1.0, label="Truth, along the model", bounds=(-3, 3), step=0.1, doc="Or drag it.",
@@ -30,13 +30,25 @@ class GeometrySettings(RoomSettings):
     )  # fmt: skip
 
 
+def _distances(*, mirror: bool) -> View:
+    return View(
+        "Distance and affinity",
+        lambda state, *found: figures.distance_against_affinity(*found, mirror=mirror),
+        ("arc", "euclidean"),
+        help="How unlike the source each trained cluster is, by two measures. Each curve is "
+        "divided by its largest value, and 0 is a perfect match.",
+    )
+
+
 class GeometryPage(Page):
     title = "Geometry"
     settings_type = GeometrySettings
     sources = {  # noqa: RUF012
         "helix": Source(lambda state: call(geometry.helix, state.pieces)),
         "manifold": Source(
-            lambda state: call(geometry.response_manifold, state.scene(), state.clusters)
+            lambda state: call(
+                geometry.response_manifold, state.scene(), state.clusters, state.pieces
+            )
         ),
         "arc": RoomPage.sources["arc"],
         "euclidean": Source(
@@ -45,13 +57,22 @@ class GeometryPage(Page):
         "slant": Source(lambda state: call(geometry.Slant, state.along, state.across, state.theta)),
     }
     views = {  # noqa: RUF012
-        "helix": View.of("A helix", lambda found: figures.manifold(found, "Oblique axis"), "helix"),
-        "manifold": View.of("Responses on the arc", figures.manifold, "manifold"),
-        "distances": View(
-            "Distance and affinity",
-            lambda state, *found: figures.distance_against_affinity(*found),
-            ("arc", "euclidean"),
+        "helix": View.of(
+            "A helix",
+            lambda found: figures.manifold(found, "Oblique axis"),
+            "helix",
+            help="A spiral in three dimensions, seen from the side. The frame is a part of the "
+            "plane that passes closest to all its points.",
         ),
+        "manifold": View.of(
+            "Responses on the arc",
+            lambda found: figures.manifold(found, basis="seen in the best plane", face_on=True),
+            "manifold",
+            help="Each point of the grey curve is a whole response. The two axes are the "
+            "directions in which these differ most, and the plot hides all the others.",
+        ),
+        "distances": _distances(mirror=False),
+        "mirror": _distances(mirror=True),
         "slant": View.of(
             "Fitting within a model",
             figures.slant,
@@ -60,5 +81,7 @@ class GeometryPage(Page):
                 "along": round(min(max(x, -3), 3), 1),
                 "across": round(min(max(y, -3), 3), 1),
             },
+            help="Each point is a response of two taps. The recording cannot tell apart those on "
+            "the leaning line, and the model allows only those on the horizontal one.",
         ),
     }

@@ -7,7 +7,8 @@ import panel as pn
 import panel_material_ui as pmui
 
 from sysid_core.arrays import one_of
-from sysid_dashboard.lessons.facts import answer
+from sysid_dashboard.lessons import equations
+from sysid_dashboard.lessons.facts import facts_of, filled
 from sysid_dashboard.lessons.text import Step, lessons
 from sysid_dashboard.pages.changes import ChangesPage
 from sysid_dashboard.pages.dimension import DimensionPage
@@ -31,11 +32,7 @@ _PROSE: dict[str, Any] = {
     "sizing_mode": "stretch_width",
     "styles": {"font-size": "17px"},
     "margin": (0, 12),
-    "stylesheets": [
-        ".header-anchor { display: none; }",
-        # Firefox sets these scripts at full size, and ignores a relative size.
-        ":is(msup, msub, msubsup, munder, munderover) > :not(:first-child) { font-size: 15px; }",
-    ],
+    "stylesheets": [".header-anchor { display: none; }", equations.STYLE],
 }
 
 
@@ -86,7 +83,9 @@ class LessonsPage:
     def _turner(self, label: str, by: int) -> Any:
         def turn(event: Any) -> None:
             numbers = list(self._steps)
-            self._choice.value = numbers[(numbers.index(self._choice.value) + by) % len(numbers)]
+            # A quick second click can arrive before the button is disabled.
+            if 0 <= (index := numbers.index(self._choice.value) + by) < len(numbers):
+                self._choice.value = numbers[index]
 
         return pmui.Button(
             label=label, on_click=turn, variant="contained" if by > 0 else "outlined", width=125
@@ -100,9 +99,11 @@ class LessonsPage:
         self.settings.enter(**step.settings)
         self.board.stack()
         self.board.after_drawing = self.after_drawing
+        text, (first, *_, last) = equations.typeset(step.text), self._steps
         with pn.io.hold():
+            self._back.disabled, self._next.disabled = number == first, number == last
             self._text.object = (
-                f"{lesson.title}\n\n## {number} {step.title}\n\n{step.text}\n\n**{step.question}**"
+                f"{lesson.title}\n\n## {number} {step.title}\n\n{text}\n\n**{step.question}**"
             )
             self.reveal.value = False
             self._controls.objects, self._cards.objects = self._stage.sidebar, self._stage.main
@@ -114,10 +115,13 @@ class LessonsPage:
         feeds, text = self.board.feeds, ""
         if self.reveal.value:
             text = "*Computing…*"
-            if all(feed.finished and not feed.problem for feed in feeds.values()):
+            if any(feed.problem for feed in feeds.values()):
+                text = "There is no answer for these settings."
+            elif all(feed.finished for feed in feeds.values()):
                 results = {name: feed.result for name, feed in feeds.items()}
+                template = self._steps[self._choice.value].answer
                 try:
-                    text = answer(self._steps[self._choice.value].answer, self.settings, results)
+                    text = filled(template, facts_of(self.settings, results))
                 except KeyError as missing:  # a link can hide a method that the answer quotes
                     text = f"The answer needs {missing}, which these settings leave out."
         self.answer.object = text
