@@ -23,7 +23,9 @@ def manifold(
     if face_on:
         layers = [Layer("line", "Responses", x, y, colour=PALE, size=8)]
     layers.append(
-        Layer("line", "A line for each piece", *tangents[:2], colour=COLOURS["local-pca"])
+        Layer(
+            "line", "A line for each piece", tangents[0], tangents[1], colour=COLOURS["local-pca"]
+        )
     )
     count = len(found.tangents)
     verb = "misses" if count == 1 else "miss"

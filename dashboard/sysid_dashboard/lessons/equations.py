@@ -16,13 +16,13 @@ def _equation(latex: str) -> str:
 
     outline = TextPath((0, 0), f"${latex}$", _EM, FontProperties(math_fontfamily="cm"))
     strokes = "".join(
-        _PATH_COMMANDS[code] + " ".join(f"{value:.2f}" for value in points)
+        _PATH_COMMANDS[int(code)] + " ".join(f"{value:.2f}" for value in points)
         if code in _PATH_COMMANDS
         else "Z"
         for points, code in outline.iter_segments(simplify=False)
     )
-    left, bottom = outline.vertices.min(axis=0) - 1  # type: ignore[union-attr]
-    right, top = outline.vertices.max(axis=0) + 1  # type: ignore[union-attr]
+    left, bottom = outline.vertices.min(axis=0) - 1
+    right, top = outline.vertices.max(axis=0) + 1
     width, height = right - left, top - bottom
     return (
         f'<div class="equation"><svg aria-hidden="true" width="{width:.0f}" '

@@ -30,10 +30,11 @@ STAGES: dict[str, type[Page]] = {
 }
 _PROSE: dict[str, Any] = {
     "sizing_mode": "stretch_width",
-    "styles": {"font-size": "17px"},
+    "styles": {"font-size": "16px"},
     "margin": (0, 12),
     "stylesheets": [".header-anchor { display: none; }", equations.STYLE],
 }
+_IN_VIEW = {"position": "sticky", "top": "0", "align-self": "start"}  # beside a long answer
 
 
 def steps() -> dict[str, Step]:
@@ -66,7 +67,8 @@ class LessonsPage:
         )
         self.reveal = pmui.Switch(label="Show the answer", margin=(4, 20))
         self.reveal.param.watch(lambda event: self._write_answer(), "value")
-        self._controls, self._cards = (pn.Column(sizing_mode="stretch_width") for _ in range(2))
+        self._controls = pn.Column(sizing_mode="stretch_width")
+        self._cards = pn.Column(styles=_IN_VIEW, sizing_mode="stretch_width")
         prose = pn.Column(self._text, self.reveal, self.answer, sizing_mode="stretch_width")
         self.sidebar = [self._choice, pn.Row(self._back, self._next), self._controls]
         self.main = [pn.Column(prose, self._cards, styles=GRID, sizing_mode="stretch_width")]
