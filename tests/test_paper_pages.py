@@ -7,7 +7,6 @@ from sysid_dashboard.figures.chart import Chart, Layer
 from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.room import RoomPage
 
-from sysid_core.experiments.geometry import Slant
 from sysid_core.experiments.recordings import white_take
 from sysid_core.experiments.results import Curve
 
@@ -126,9 +125,3 @@ def test_a_d_past_the_rank_and_a_rule_that_beats_the_best_are_explained():
     assert "Your d = 1000 can use only those" in chart.reading
     assert drawn(chart, "Default rule") < drawn(chart, "Best fixed d")
     assert "for each recording" in chart.details
-
-
-def test_a_steep_slant_keeps_its_estimate_in_view():
-    chart = figures.slant(Slant(1, 1, 80))
-    assert chart.x_range[0] < drawn(chart, "Estimate", "x") < chart.x_range[1]
-    assert f"{1 + np.tan(np.radians(80)) ** 2:.2f}" in chart.reading

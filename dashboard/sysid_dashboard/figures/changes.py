@@ -46,6 +46,7 @@ def errors_after_change(found: Changed, snr: float = 20) -> Chart:
         _kept(levels),
         _basis(found),
         y_range=holding((-75, 20), layers),
+        label_curves=True,
         details=f"At {signed(snr, 0)} dB SNR: {listed(levels)}",
     )
 
@@ -71,6 +72,7 @@ def trust_after_change(found: Changed, snr: float = 20) -> Chart:
         reading,
         _basis(found),
         y_range=(-0.03, 1.05),
+        label_curves=True,
     )
 
 

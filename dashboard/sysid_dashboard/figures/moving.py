@@ -131,6 +131,7 @@ def echo_removed_while_moving(found: Followed) -> Chart:
         f"{finding}. Removed {'after the first second' if start else 'so far'}: {listed} dB.",
         _basis(call),
         (0, call.seconds), (10 * np.floor(shown.min()), 10 * np.ceil(shown.max())),
+        label_curves=True,
     )  # fmt: skip
 
 

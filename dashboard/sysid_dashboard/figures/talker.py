@@ -93,6 +93,7 @@ def relative_errors(found: TalkerErrors, snr: float = 0) -> Chart:
         reading,
         f"{_basis(found.talk)}, {len(found.outcomes)} of {counted(found.wanted, 'trial')}",
         y_range=holding((-35, 0), layers),
+        label_curves=True,
         details=f"At {signed(snr, 0)} dB SNR: {listed(levels, _LABELS)}",
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from sysid_core.arrays import decibels
 from sysid_core.experiments.changes import CHANGE_SNRS, Changed
 from sysid_core.experiments.dimension import Tradeoff
-from sysid_core.experiments.echo import BLOCK_SECONDS, Echoes
+from sysid_core.experiments.echo import Echoes
 from sysid_core.experiments.geometry import Dip, Slant
 from sysid_core.experiments.moving import SETTLING_SECONDS, Followed
 from sysid_core.experiments.results import LABELS, Results
@@ -57,8 +57,7 @@ def _tradeoff(state: Any, found: Tradeoff) -> dict[str, Any]:
 
 
 def _echoes(state: Any, found: Echoes) -> dict[str, Any]:
-    move = round(found.call.seconds / 2 / BLOCK_SECONDS)
-    runs = found.cancellers
+    move, runs = found.move, found.cancellers
     before = {name: run.reduction_db[move - 1] for name, run in runs.items()}
     after = {name: run.reduction_db[move + 1 : move + 3].mean() for name, run in runs.items()}
     return {
