@@ -28,12 +28,17 @@ def data():
     return Path(os.environ["SYSID_DATA"])
 
 
+@pytest.fixture(scope="module")
+def browser_flags():
+    return ()
+
+
 @pytest.fixture(scope="module")  # Playwright occupies the event loop while it runs
-def browser():
+def browser(browser_flags):
     if not driver.CHROMIUM:
         give_up = pytest.fail if os.environ.get("SYSID_REQUIRE_BROWSER") else pytest.skip
         give_up("Chromium is neither on PATH nor named by SYSID_CHROMIUM")
-    with driver.chromium() as running:
+    with driver.chromium(*browser_flags) as running:
         yield running
 
 

@@ -148,7 +148,7 @@ def test_a_late_recording_alone_gives_a_response_and_aligned_players(visitor, re
     assert np.median(abs(level - 20 * np.log10(abs(truth)))) < 0.1
     for card in ("Decay", "Listen"):
         visitor.page.get_by_label(card, exact=True).scroll_into_view_if_needed()
-    sees(visitor, "gives a T60 of 0.01 s")
+    sees(visitor, "Sound takes 0.01 s to die away")
     visitor.wait_until(lambda: len(played(visitor, "Microphone")) < len(y))
     heard, modelled = (played(visitor, n) for n in ("Microphone", "Source through the estimate"))
     assert heard.std() > 0.1

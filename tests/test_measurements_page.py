@@ -192,9 +192,9 @@ def test_a_set_of_two_microphones_takes_both_channels_of_a_recording(page, respo
 @pytest.mark.parametrize(
     ("auto_db", "start", "end"),
     [
-        ((-14, -3), "Yes. At −10 dB SNR, the error of Auto is 14.0 dB below", "3.0 dB below."),
-        ((-14, 2), "In some noise.", "at 20 dB it is 2.0 dB above."),
-        ((-0.5, -0.1), "Hardly.", "0.1 dB below."),
+        ((-14, -3), "Yes. Training cuts the error 25-fold in the most noise", "3.0 dB below."),
+        ((-14, 2), "In some noise. Training cuts", "at 20 dB it is 2.0 dB above."),
+        ((-0.5, -0.1), "Hardly. Training changes little", "0.1 dB below."),
     ],
 )
 def test_whether_training_helps_is_a_sentence_with_the_legends_names(auto_db, start, end):
@@ -202,7 +202,7 @@ def test_whether_training_helps_is_a_sentence_with_the_legends_names(auto_db, st
     outcome = {name: Outcome(10 ** (level / 10), np.ones(2)) for name, level in levels.items()}
     chart = figures.left_out_errors(Evaluation((-10, 20), 5000, (outcome, outcome), 2))
     assert chart.reading.startswith(start)
-    assert chart.reading.endswith(end)
+    assert chart.details.endswith(end)
     assert all(layer.name in chart.reading for layer in chart.layers if layer.legend)
 
 

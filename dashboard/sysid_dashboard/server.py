@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import os
+import ssl
 import sys
 import threading
 import webbrowser
@@ -10,6 +11,21 @@ import webbrowser
 import click
 
 from sysid_dashboard.runtime.addresses import local_url, origin_of, own_origins
+
+_PEM = click.Path(exists=True, dir_okay=False)
+
+
+def _check_certificate(certificate: str | None, key: str | None) -> None:
+    if key and not certificate:
+        raise click.UsageError("--key needs --certificate.")
+    if certificate:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+        except OSError as error:
+            raise click.ClickException(
+                "--certificate and --key must be a PEM certificate and its own private key, "
+                f"with no passphrase: {error}"
+            ) from error
 
 
 @click.command()
@@ -23,9 +39,20 @@ from sysid_dashboard.runtime.addresses import local_url, origin_of, own_origins
     help="A further URL or HOST[:PORT] that browsers use for it.",
 )
 @click.option("--prefix", default="", help="The path under which a proxy serves it.")
+@click.option("--certificate", type=_PEM, help="Serve HTTPS, which a visitor's microphone needs.")
+@click.option("--key", type=_PEM, help="The certificate's private key, unless that file holds it.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
-def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_browser: bool) -> None:
+def main(
+    port: int,
+    address: str,
+    origin: tuple[str, ...],
+    prefix: str,
+    certificate: str | None,
+    key: str | None,
+    no_browser: bool,
+) -> None:
     """Serve the dashboard. It has no login, so it listens on loopback unless told otherwise."""
+    _check_certificate(certificate, key)
     # Imports and thirty pages are millions of small objects: collect them rarely.
     gc.set_threshold(50_000, 20, 20)
     import panel as pn
@@ -45,6 +72,8 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
             address=address,
             prefix=prefix,
             websocket_origin=[one for one in origins if not one.startswith("[")],
+            ssl_certfile=certificate,
+            ssl_keyfile=key,
             title="Room SysID",
             show=False,
             verbose=False,
@@ -57,6 +86,8 @@ def main(port: int, address: str, origin: tuple[str, ...], prefix: str, no_brows
         ) from error
     allow_origins(server, origins)
     url = local_url(address, port, server.prefix)
+    if certificate:
+        url = url.replace("http", "https", 1)
     click.echo(f"Launching server at {url}")
     if not no_browser:  # in a thread, since a text browser would hold up the server
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()

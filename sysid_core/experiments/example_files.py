@@ -6,21 +6,14 @@ import zipfile
 import numpy as np
 
 from sysid_core.acoustics.layouts import Grid
-from sysid_core.arrays import Floats
 from sysid_core.cache import stage
 from sysid_core.experiments.settings import PERTURBATIONS, Scene
 from sysid_core.experiments.training import perturbed
-from sysid_core.files.response_file import write_response
+from sysid_core.files.response_file import wav_bytes
 from sysid_core.linalg.excitation import Excitation
 
 _SCENE, _GRID = Scene(taps=512), Grid("arc", (24.0, 0.0), (24, 1))
 _SEGMENT = 1500  # samples at each of the 50 places where the simulated talker sways
-
-
-def _wav(samples: Floats) -> bytes:
-    stream = io.BytesIO()
-    write_response(samples, _SCENE.fs, stream, ".wav")
-    return stream.getvalue()
 
 
 @stage
@@ -32,7 +25,9 @@ def simulated_files() -> dict[str, bytes]:
     with zipfile.ZipFile(archive, "w") as folder:
         for cluster, places in enumerate(angles):
             for index, response in enumerate(_SCENE.responses(_SCENE.points(places))):
-                folder.writestr(name := f"simulated_{cluster}_{index}.wav", _wav(response))
+                folder.writestr(
+                    name := f"simulated_{cluster}_{index}.wav", wav_bytes(response, _SCENE.fs)
+                )
                 table.append(f"{name},{places[index, 0]:.9f},0,{_SCENE.distance},{cluster}")
         folder.writestr("positions.csv", "\n".join(table) + "\n")
     sway = perturbed(np.array([[13.2, 0.0]]), _GRID, _SCENE.spread, rng)[0, 1:]
@@ -43,6 +38,6 @@ def simulated_files() -> dict[str, bytes]:
     y += rng.standard_normal(len(y)) * y.std() / np.sqrt(10)
     return {
         "simulated_responses.zip": archive.getvalue(),
-        "simulated_source.wav": _wav(x),
-        "simulated_microphone.wav": _wav(y),
+        "simulated_source.wav": wav_bytes(x, _SCENE.fs),
+        "simulated_microphone.wav": wav_bytes(y, _SCENE.fs),
     }

@@ -50,6 +50,12 @@ def write_response(response: Floats, fs: float, stream: IO[bytes], suffix: str) 
     stream.write(encoded.getbuffer())
 
 
+def wav_bytes(samples: Floats, fs: float) -> bytes:
+    """The content of a float WAV file."""
+    write_response(samples, fs, stream := io.BytesIO(), ".wav")
+    return stream.getvalue()
+
+
 def _encode(response: Floats, fs: float, stream: IO[bytes], suffix: str) -> None:
     columns = response.reshape(-1, response.shape[-1]).T
     if suffix == ".wav":

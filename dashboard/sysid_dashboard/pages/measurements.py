@@ -1,4 +1,4 @@
-"""The page "Your measurements": responses, then a recording, then the result."""
+"""The page "Your measurements": takes of the room, or files; then the result."""
 
 import functools
 import io
@@ -15,18 +15,28 @@ from sysid_core.estimators.methods import method_for
 from sysid_core.experiments import own_data
 from sysid_core.experiments.example_files import simulated_files
 from sysid_core.experiments.own_data import Identified, Refusal, Trained, TrainingFiles, Upload
+from sysid_core.experiments.takes import RoomTake, sweep_wav
 from sysid_core.files.model_file import write_model
 from sysid_core.files.response_file import write_response
 from sysid_core.streaming.calls import CancelledCall
 from sysid_dashboard import figures
+from sysid_dashboard.figures.takes import take_changes, take_decay
 from sysid_dashboard.pages.knobs import BUTTON, METHOD_CHOICES
+from sysid_dashboard.pages.measurements_help import HELP, QUESTION, TRIES
 from sysid_dashboard.pages.measurements_slots import PURPOSES, Slot
-from sysid_dashboard.pages.measurements_wording import Remark, account_of, findings_of, remark
+from sysid_dashboard.pages.measurements_wording import (
+    Remark,
+    account_of,
+    findings_of,
+    findings_of_take,
+    remark,
+)
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Call, Source, call
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.runtime.settings import FOLDED, HIDDEN, Settings, labelled
 from sysid_dashboard.widgets.board import View
+from sysid_dashboard.widgets.recorder import Recorder
 from sysid_dashboard.widgets.step import Step
 
 _privately = functools.partial(call, private=True)
@@ -34,6 +44,9 @@ _NOTHING = _privately(Refusal)
 _EXAMPLE_SLOTS = ("responses", "source", "microphone")
 # Links of release 0.1.0 carry these. They belong to files, which a link does not hold.
 _ANSWERS = ("channel", "variable", "time_axis", "fs", "loudspeakers", "source_channel", "offset")
+_LEAST_TRAINING = 2  # takes
+# The cards that come first while takes are shown.
+_OF_TAKES = ("Estimate", "Decay", "What movement does", "Does training help?")
 _FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0}
 _STEPS = {
     "display": "grid",
@@ -44,7 +57,11 @@ _STEPS = {
 
 @dataclass(frozen=True)
 class Inputs:
-    """Each slot's files, and the names of the slots that are `waiting` for more."""
+    """Each slot's files, and the names of the slots that are `waiting` for more.
+
+    Of `takes`, the newest is the `microphone` and all are the `responses`. Its estimate may learn
+    only from the `earlier` ones.
+    """
 
     responses: Upload | None = None
     played: Upload | None = None
@@ -52,6 +69,31 @@ class Inputs:
     microphone: Upload | None = None
     waiting: frozenset[str] = frozenset()
     simulated: bool = False
+    takes: tuple[tuple[str, RoomTake], ...] = ()
+    earlier: Upload | None = None
+
+
+@functools.cache
+def _example_inputs() -> Inputs:
+    responses, source, microphone = (Upload(dict([one])) for one in simulated_files().items())
+    return Inputs(responses, None, source, microphone, simulated=True)
+
+
+def _inputs_of(takes: Mapping[str, RoomTake], before: Inputs) -> Inputs:
+    """Takes as raw recordings with their source. The set of `before` keeps what it has learned."""
+    named = tuple(takes.items())
+    sweep = before.source if before.takes else Upload({"sweep.wav": sweep_wav()})
+
+    def upload(some: tuple[tuple[str, RoomTake], ...]) -> Upload:
+        return Upload({f"{name}.wav": one.wav for name, one in some})
+
+    def training(some: tuple[tuple[str, RoomTake], ...]) -> Upload | None:
+        if len(some) < _LEAST_TRAINING:
+            return None
+        return before.responses if some == before.takes else upload(some)
+
+    every, earlier = training(named), training(named[:-1])
+    return Inputs(every, every and sweep, sweep, upload(named[-1:]), takes=named, earlier=earlier)
 
 
 class MeasurementsSettings(Settings):
@@ -67,6 +109,10 @@ class MeasurementsSettings(Settings):
         False, label="Cancel the echo",
         doc="Takes the recording for a call, and removes what was played from what was heard.",
     )  # fmt: skip
+    example = param.Boolean(
+        False, label="Show the simulated example",
+        doc="In place of your files and takes, which are kept.",
+    )  # fmt: skip
     segments = param.Integer(
         50, label="Sub-intervals L′", bounds=(2, 1000), precedence=FOLDED,
         doc="For the local methods.",
@@ -78,15 +124,27 @@ class MeasurementsSettings(Settings):
     inputs: Any = param.Parameter(Inputs(), precedence=HIDDEN)
 
     @property
+    def used(self) -> Inputs:
+        return _example_inputs() if self.example else self.inputs
+
+    @property
+    def prior_training(self) -> TrainingFiles | None:
+        """The training that the recording's estimate may use: never the recording itself."""
+        inputs = self.used
+        if not inputs.takes:
+            return self.training
+        return inputs.earlier and TrainingFiles(inputs.earlier, inputs.played, self.taps)
+
+    @property
     def training(self) -> TrainingFiles | None:
-        inputs = self.inputs
+        inputs = self.used
         if not inputs.responses or "played" in inputs.waiting:
             return None
         return TrainingFiles(inputs.responses, inputs.played, self.taps)
 
     @property
     def missing_files(self) -> str:
-        inputs = self.inputs
+        inputs = self.used
         if inputs.waiting:
             return "There is no result until all the files are in place."
         if inputs.played and not inputs.responses:
@@ -103,11 +161,13 @@ class MeasurementsSettings(Settings):
         """What to add next, or nothing if there is all that an estimate needs."""
         if self.missing_files:
             return self.missing_files
-        if not self.inputs.responses:
+        if not self.prior_training:
             try:
                 method_for(self.method, None, ())
             except ValueError:
                 name = METHOD_CHOICES[self.method]
+                if self.used.takes:
+                    return f"{name} needs training. Measure three takes, or choose Auto."
                 return f"{name} needs training. Add responses in step 1, or choose Auto."
         return ""
 
@@ -119,16 +179,33 @@ def _of_training(function: Callable[..., Any], settings: MeasurementsSettings, *
 def _identified(settings: MeasurementsSettings) -> Call:
     if settings.lack:
         return _NOTHING
-    recording = settings.inputs.source, settings.inputs.microphone
+    recording = settings.used.source, settings.used.microphone
     options = settings.method, settings.segments, settings.taps
-    return _privately(own_data.identified, settings.training, *recording, *options)
+    return _privately(own_data.identified, settings.prior_training, *recording, *options)
 
 
 def _cancelled(settings: MeasurementsSettings) -> Call:
     if settings.missing_files or not settings.cancel:
         return _NOTHING
-    inputs = settings.inputs
-    return _privately(own_data.cancelled, settings.training, inputs.source, inputs.microphone)
+    inputs = settings.used
+    return _privately(own_data.cancelled, settings.prior_training, inputs.source, inputs.microphone)
+
+
+def _left_out(settings: MeasurementsSettings) -> Call:
+    if not settings.prior_training:
+        return _NOTHING
+    return _of_training(own_data.left_out, settings, settings.trials)
+
+
+def _takes(settings: MeasurementsSettings, least: int = 1) -> Call:
+    takes = settings.used.takes
+    return _privately(dict, takes) if len(takes) >= least else _NOTHING
+
+
+def _decay(found: Identified, takes: dict[str, RoomTake] | Refusal | None) -> figures.Chart:
+    if isinstance(takes, dict):
+        return take_decay([*takes.values()][-1])
+    return figures.estimate_decay(found)
 
 
 def _view(title: str, chart: Callable[..., figures.Chart], need: str, *extras: str) -> View:
@@ -136,10 +213,11 @@ def _view(title: str, chart: Callable[..., figures.Chart], need: str, *extras: s
         if isinstance(result, Refusal):
             return figures.Chart("", "", [], result.message)
         drawn = chart(result, *more)
-        whose = "simulated example" if settings.inputs.simulated else "your files"
+        whose = "your takes" if settings.used.takes else "your files"
+        whose = "simulated example" if settings.used.simulated else whose
         return replace(drawn, basis=", ".join(filter(None, [whose, drawn.basis])))
 
-    return View(title, captioned, (need,), extras)
+    return View(title, captioned, (need,), extras, help=HELP[title])
 
 
 def _positions(found: Trained, identified: Identified | Refusal | None) -> figures.Chart:
@@ -149,6 +227,7 @@ def _positions(found: Trained, identified: Identified | Refusal | None) -> figur
 
 class MeasurementsPage(Page):
     title = "Your measurements"
+    question, tries = QUESTION, TRIES
     settings_type = MeasurementsSettings
     shareable = False
     sources = {  # noqa: RUF012
@@ -156,10 +235,9 @@ class MeasurementsPage(Page):
         "eigenvalues": Source(lambda settings: _of_training(own_data.eigenvalues_of, settings)),
         "estimate": Source(_identified),
         "call": Source(_cancelled),
-        "left out": Source(
-            lambda settings: _of_training(own_data.left_out, settings, settings.trials),
-            Priority.MORE_TRIALS,
-        ),
+        "left out": Source(_left_out, Priority.MORE_TRIALS),
+        "takes": Source(_takes),
+        "movement": Source(lambda settings: _takes(settings, least=2)),
     }
     views = {  # noqa: RUF012
         "estimate": _view(
@@ -172,7 +250,8 @@ class MeasurementsPage(Page):
             "Responses", lambda one: figures.training_responses(one.model.training), "model"
         ),
         "left out": _view("Does training help?", figures.left_out_errors, "left out"),
-        "decay": _view("Decay", figures.estimate_decay, "estimate"),
+        "decay": _view("Decay", _decay, "estimate", "takes"),
+        "movement": _view("What movement does", take_changes, "movement"),
         "listen": _view("Listen", figures.estimate_sounds, "estimate"),
         "positions": _view("Positions", _positions, "model", "estimate"),
         "eigenvalues": _view("Cumulative eigenvalues", figures.training_eigenvalues, "eigenvalues"),
@@ -183,27 +262,27 @@ class MeasurementsPage(Page):
     def __init__(self, *shown: Any) -> None:
         super().__init__(*shown)
         self.slots = {name: Slot(name, self._files_changed) for name in PURPOSES}
+        self.recorder = Recorder(self._takes_changed)
+        self._of_takes = Inputs()
         self._example = dict(zip(_EXAMPLE_SLOTS, simulated_files().items(), strict=True))
-        self._outcome = Step(heading="3. The result", **_FILL)
+        self._outcome = Step(heading="The result", **_FILL)
         self._downloads = {
             "estimate": _download("Response", "response.wav", self._write_response),
             "model": _download("Model", "model.npz", self._write_model),
             "call": _download("Cancelled", "cancelled.wav", self._write_call),
         }
-        for view, card in self.board.cards.items():
-            if view.needs == ("call",):  # drawn only once asked for, and then shown first
-                card.styles = card.styles | {"order": "-1"}
         zones = [slot.zone for slot in self.slots.values()]
         steps = [
             [Step(heading="1. Training (optional)", **_FILL), *zones[:2]],
             [Step(heading="2. A recording", **_FILL), *zones[2:]],
             [self._outcome, pn.Row(*self._downloads.values(), **_FILL)],
         ]
-        columns = (
+        columns = [
             pn.Column(*step, styles={"gap": "6px", "min-width": "0"}, **_FILL) for step in steps
-        )
+        ]
+        self._file_steps = columns[:2]
         path = pn.Column(*columns, styles=_STEPS, sizing_mode="stretch_width", margin=(0, 0, 10, 0))
-        self.main = [path, *self.main]
+        self.main[-1:-1] = [self.recorder, path]
         self.sidebar += [
             pmui.Typography("A simulated example, also as a template", variant="body2"),
             pmui.Button(label="Load the example", on_click=self._load_example, **BUTTON),
@@ -223,27 +302,38 @@ class MeasurementsPage(Page):
         super().close()
         for slot in self.slots.values():
             slot.forget()
+        self.recorder.close()
+        self._of_takes = Inputs()
         self.settings.enter(inputs=Inputs())
 
     def _load_example(self, *click: Any) -> None:
         for slot in self.slots.values():
             slot.shelf.clear()
             slot.shelf.put(dict([self._example[slot.name]] if slot.name in self._example else []))
-        self._adopt_files(simulated=True)
+        self._simulated = True
+        self.recorder.in_use = False
+        self._adopt()
 
     def _files_changed(self) -> None:
-        simulated = self.settings.inputs.simulated
-        if simulated and any(slot.shelf.arrival for slot in self.slots.values()):
+        if self._simulated and any(slot.shelf.arrival for slot in self.slots.values()):
             # The example's recording says nothing about a visitor's room, nor the reverse.
-            simulated = False
+            self._simulated = False
             for name, (file, _) in self._example.items():
                 self.slots[name].shelf.remove(file)
-        self._adopt_files(simulated=simulated)
+        self._adopt()
 
-    def _adopt_files(self, *, simulated: bool) -> None:
+    def _takes_changed(self) -> None:
+        takes = self.recorder.takes
+        if tuple(takes.items()) != self._of_takes.takes:
+            self._of_takes = _inputs_of(takes, self._of_takes) if takes else Inputs()
+        self._adopt()
+
+    def _adopt(self) -> None:
+        """Show what the visitor has just touched: the takes, or the files."""
         uploads = {name: slot.upload for name, slot in self.slots.items()}
         waiting = frozenset(name for name, slot in self.slots.items() if not slot.shelf.is_settled)
-        self.settings.enter(inputs=Inputs(**uploads, waiting=waiting, simulated=simulated))
+        files = Inputs(**uploads, waiting=waiting, simulated=self._simulated)
+        self.settings.enter(inputs=self._of_takes if self.recorder.in_use else files, example=False)
         for slot in self.slots.values():
             slot.zone.refresh()
         self._show()
@@ -265,30 +355,46 @@ class MeasurementsPage(Page):
         for source, button in self._downloads.items():
             is_ready = isinstance(self._result(source), Trained | Identified | CancelledCall)
             button.disabled = not (is_ready and self.board.feeds[source].finished)
+        used = self.settings.used
+        for step in self._file_steps:  # hidden while the result is not of their files
+            step.visible = not used.takes and used.simulated == self.settings.inputs.simulated
+        first = _OF_TAKES if used.takes else ()
         for view, card in self.board.cards.items():
             source = view.needs[0]
+            order = first.index(view.title) if view.title in first else len(first)
+            # A call is drawn only once asked for, and then shown before all else.
+            card.styles = card.styles | {"order": str(-1 if source == "call" else order)}
             if isinstance(result := self._result(source), Refusal):
                 card.visible = source == "left out" and bool(result.message)
             else:
                 card.visible = self.board.feeds[source].wanted != _NOTHING
+            if used.takes and view.title == "Positions":  # a browser knows none
+                card.visible = False
 
     def _verdict(self, found: Identified | Refusal | None) -> list[Remark]:
         if self.settings.lack or found is None:
             return [remark(self.settings.lack or "Estimating…")]
+        names = [name for name, _ in self.settings.used.takes]
         if isinstance(found, Identified):
-            return findings_of(found)
+            return findings_of_take(found, names) if names else findings_of(found)
+        if names:  # they have no zone in which to say it
+            return [remark(found.message or self._training_problem(), is_problem=True)]
         if found.message and not found.upload:
             return [remark(found.message, is_problem=True)]
         return [remark(f"A file in step {2 if found.upload else 1} needs your attention first.")]
 
+    def _training_problem(self) -> str:
+        model = self._result("model")
+        return model.message if isinstance(model, Refusal) else "The takes could not be trained on."
+
     def _call_verdict(self, call: CancelledCall | Refusal | None) -> list[Remark]:
         if isinstance(call, Refusal):
-            is_unplaced = call.message and not call.upload
+            is_unplaced = call.message and (self.settings.used.takes or not call.upload)
             return [remark(call.message, is_problem=True)] if is_unplaced else []
         if not self.settings.cancel or self.settings.missing_files:
             return []
         if call and call.progress == 1:
-            how = "with the model" if self.settings.training else "without a model"
+            how = "with the model" if self.settings.prior_training else "without a model"
             return [remark(f"Cancelled {how}, the call is {call.overall_db:z.1f} dB quieter.")]
         return [remark("Cancelling the echo…")]
 

@@ -5,6 +5,9 @@ from typing import Any
 
 from sysid_core.experiments.own_data import Identified, Trained
 from sysid_core.files.access import Question
+from sysid_core.recording.findings import PoorModel
+from sysid_dashboard.figures.chart import counted
+from sysid_dashboard.figures.measurements import estimate_verdict
 
 Remark = dict[str, Any]  # as `DropZone.remarks` and `Step.remarks` take them
 
@@ -67,6 +70,23 @@ def account_of(found: Trained) -> list[Remark]:
         remarks.append(remark(f"A model with k = {model.k}, {centring}."))
     read, *rest = str(account).splitlines()  # the list of names is the least surprising
     return remarks + [remark(line) for line in (*rest, read)]
+
+
+def findings_of_take(found: Identified, names: list[str]) -> list[Remark]:
+    """On the last of the takes `names`. Its offset and rates are the browser's, so are left out."""
+    estimate, earlier = found.estimate, counted(len(names) - 1, "earlier take")
+    how = "with no training" if estimate.trust is None else f"trained on {earlier}"
+    problems = [
+        "Training helps little: this take differs too much from the earlier ones."
+        if isinstance(one, PoorModel)
+        else str(one)
+        for one in estimate.findings
+        if one.is_problem
+    ]
+    return [
+        remark(f"{names[-1]}, {how}. {estimate_verdict(estimate)}"),
+        *(remark(line, is_problem=True) for line in problems),
+    ]
 
 
 def findings_of(found: Identified) -> list[Remark]:
