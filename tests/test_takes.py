@@ -72,6 +72,7 @@ def test_earlier_takes_train_the_newest_and_outlast_the_example(monkeypatch):
     assert len(later) == 2
     assert np.sum((later - first) ** 2) < 0.02 * first @ first
     assert feeds["estimate"].result.estimate.trust > 0.5
+    assert feeds["estimate"].result.estimate.predicted_error < 1e-5  # no ringing is cut off
     assert [one.name for one in page.settings.prior_training.responses.files] == [
         "Take 1.wav",
         "Take 2.wav",

@@ -7,7 +7,7 @@ import numpy as np
 import scipy  # loads signal on first use
 
 from sysid_core.acoustics.decay import Decay, measure_decay
-from sysid_core.acoustics.measuring import LEVEL_DB, repeated_sweep
+from sysid_core.acoustics.measuring import LEVEL_DB, LOWEST_HZ, repeated_sweep
 from sysid_core.acoustics.signals import resampled
 from sysid_core.arrays import Floats, decibels, excerpt, whole_number, within
 from sysid_core.estimators.identify import identify
@@ -19,6 +19,10 @@ from sysid_core.recording.timing import retimed
 FS = 16_000  # Hz: the band of speech, at a third of the taps of a sound card's rate
 SWEEP_SECONDS = 6  # two sweeps of 1.5 s: about as long as a class keeps still
 RECORDED_SECONDS = SWEEP_SECONDS + 1  # the latency of a wireless loudspeaker fits too
+# What is played fades out above this band, as a loudspeaker's sound might. A response that ended
+# sharply at Nyquist would ring for far longer than the 2 ms that training keeps ahead of it.
+BAND_HZ = (LOWEST_HZ, 6500.0)
+_FADE_TAPS, _FADE_HZ = 55, 7200  # ±1.7 ms; half the amplitude at this frequency
 OCTAVES_HZ = 125.0 * 2 ** np.arange(6)
 # The fit of T60 ends 35 dB down, and the error must lie below that to leave it alone.
 ENOUGH_HEADROOM_DB = 40
@@ -51,7 +55,8 @@ def sweep_wav() -> bytes:
 
 def sweep_to_play(rate: int, level: float) -> Floats:
     """The sweep at a sound card's `rate`, since browsers resample crudely. `level` is in dBFS."""
-    return resampled(_sweep(level), _checked(rate) / FS)
+    fade = scipy.signal.firwin(_FADE_TAPS, _FADE_HZ, window=("kaiser", 7), fs=FS)
+    return resampled(np.convolve(_sweep(level), fade, "same"), _checked(rate) / FS)
 
 
 def take_of(heard: Floats, rate: int, level: float) -> RoomTake:

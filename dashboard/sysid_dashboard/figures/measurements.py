@@ -78,7 +78,7 @@ def training_positions(training: TrainingSet, estimate: Estimate | None = None) 
 
 
 def training_eigenvalues(eigenvalues: Floats) -> Chart:
-    needed = np.searchsorted(cumulative_share(eigenvalues), [0.9, 0.99])
+    needed = np.searchsorted(cumulative_share(eigenvalues), [0.9, 0.99]).tolist()
     return eigenvalue_chart(
         eigenvalues,
         [],

@@ -1,12 +1,21 @@
 """Takes of a visitor's own room: its decay time, and what movement does."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from sysid_core.experiments.takes import ENOUGH_HEADROOM_DB, FS, OCTAVES_HZ, RoomTake, changes_db
+from sysid_core.experiments.own_data import Identified
+from sysid_core.experiments.takes import (
+    BAND_HZ,
+    ENOUGH_HEADROOM_DB,
+    FS,
+    OCTAVES_HZ,
+    RoomTake,
+    changes_db,
+)
 from sysid_dashboard.figures.chart import ACCENT, PALE, Chart, Layer
-from sysid_dashboard.figures.measurements import decay_chart
+from sysid_dashboard.figures.measurements import decay_chart, estimate_spectrum
 
 _ALIKE_DB = -10  # a tenth of the energy differs
 _LEAST_HEADROOM_DB = 20  # with less, most of the fitted slope is the estimator's and not the room's
@@ -30,11 +39,15 @@ def take_decay(take: RoomTake) -> Chart:
     return decay_chart(take.decay, FS, "auto", decay_verdict(take), details=details)
 
 
+def take_spectrum(found: Identified) -> Chart:
+    return estimate_spectrum(replace(found, estimate=replace(found.estimate, band=BAND_HZ)))
+
+
 def take_changes(takes: Mapping[str, RoomTake]) -> Chart:
     """Each later take's distance from the first, against frequency."""
     first, *between, newest = takes
     *earlier, last = changes_db(list(takes.values()))
-    layers = [Layer("line", newest, OCTAVES_HZ, last, colour=ACCENT)]
+    layers = [Layer("line", "Newest take", OCTAVES_HZ, last, colour=ACCENT)]
     for name, change in zip(between, earlier, strict=True):
         layers.append(Layer("line", name, OCTAVES_HZ, change, colour=PALE, size=1.5, legend=False))
     if between:
@@ -50,5 +63,4 @@ def take_changes(takes: Mapping[str, RoomTake]) -> Chart:
         reading = f"{newest} differs from {first} in every octave: much has moved, or it is noisy."
     low = min(-20.0, float(np.min([last, *earlier])) - 3)
     top = max(6.0, float(np.max([last, *earlier])) + 3)
-    y_label = f"Change from {first} (dB)"
-    return Chart("Frequency (Hz)", y_label, layers, reading, y_range=(low, top), log_x=True)
+    return Chart("Frequency (Hz)", "Change (dB)", layers, reading, y_range=(low, top), log_x=True)

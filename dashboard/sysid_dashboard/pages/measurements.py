@@ -20,7 +20,7 @@ from sysid_core.files.model_file import write_model
 from sysid_core.files.response_file import write_response
 from sysid_core.streaming.calls import CancelledCall
 from sysid_dashboard import figures
-from sysid_dashboard.figures.takes import take_changes, take_decay
+from sysid_dashboard.figures.takes import take_changes, take_decay, take_spectrum
 from sysid_dashboard.pages.knobs import BUTTON, METHOD_CHOICES
 from sysid_dashboard.pages.measurements_help import HELP, QUESTION, TRIES
 from sysid_dashboard.pages.measurements_slots import PURPOSES, Slot
@@ -45,7 +45,8 @@ _EXAMPLE_SLOTS = ("responses", "source", "microphone")
 # Links of release 0.1.0 carry these. They belong to files, which a link does not hold.
 _ANSWERS = ("channel", "variable", "time_axis", "fs", "loudspeakers", "source_channel", "offset")
 _LEAST_TRAINING = 2  # takes
-# The cards that come first while takes are shown.
+# The cards that come first once a call is asked for, and while takes are shown.
+_OF_CALL = ("Echo removed", "Listen to the call")
 _OF_TAKES = ("Estimate", "Decay", "What movement does", "Does training help?")
 _FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": 0}
 _STEPS = {
@@ -110,8 +111,8 @@ class MeasurementsSettings(Settings):
         doc="Takes the recording for a call, and removes what was played from what was heard.",
     )  # fmt: skip
     example = param.Boolean(
-        False, label="Show the simulated example",
-        doc="In place of your files and takes, which are kept.",
+        False, label="Use the example, not my data",
+        doc="Shows the simulated example. Your files and takes are kept.",
     )  # fmt: skip
     segments = param.Integer(
         50, label="Sub-intervals L′", bounds=(2, 1000), precedence=FOLDED,
@@ -208,6 +209,10 @@ def _decay(found: Identified, takes: dict[str, RoomTake] | Refusal | None) -> fi
     return figures.estimate_decay(found)
 
 
+def _spectrum(found: Identified, takes: dict[str, RoomTake] | Refusal | None) -> figures.Chart:
+    return (take_spectrum if isinstance(takes, dict) else figures.estimate_spectrum)(found)
+
+
 def _view(title: str, chart: Callable[..., figures.Chart], need: str, *extras: str) -> View:
     def captioned(settings: MeasurementsSettings, result: Any, *more: Any) -> figures.Chart:
         if isinstance(result, Refusal):
@@ -245,7 +250,7 @@ class MeasurementsPage(Page):
             lambda one: figures.estimated_response(one.estimate, one.method, one.fs),
             "estimate",
         ),
-        "spectrum": _view("Frequency response", figures.estimate_spectrum, "estimate"),
+        "spectrum": _view("Frequency response", _spectrum, "estimate", "takes"),
         "responses": _view(
             "Responses", lambda one: figures.training_responses(one.model.training), "model"
         ),
@@ -265,7 +270,7 @@ class MeasurementsPage(Page):
         self.recorder = Recorder(self._takes_changed)
         self._of_takes = Inputs()
         self._example = dict(zip(_EXAMPLE_SLOTS, simulated_files().items(), strict=True))
-        self._outcome = Step(heading="The result", **_FILL)
+        self._outcome = Step(heading="3. The result", **_FILL)
         self._downloads = {
             "estimate": _download("Response", "response.wav", self._write_response),
             "model": _download("Model", "model.npz", self._write_model),
@@ -280,7 +285,7 @@ class MeasurementsPage(Page):
         columns = [
             pn.Column(*step, styles={"gap": "6px", "min-width": "0"}, **_FILL) for step in steps
         ]
-        self._file_steps = columns[:2]
+        *self._file_steps, self._last_step = columns
         path = pn.Column(*columns, styles=_STEPS, sizing_mode="stretch_width", margin=(0, 0, 10, 0))
         self.main[-1:-1] = [self.recorder, path]
         self.sidebar += [
@@ -356,20 +361,29 @@ class MeasurementsPage(Page):
             is_ready = isinstance(self._result(source), Trained | Identified | CancelledCall)
             button.disabled = not (is_ready and self.board.feeds[source].finished)
         used = self.settings.used
-        for step in self._file_steps:  # hidden while the result is not of their files
-            step.visible = not used.takes and used.simulated == self.settings.inputs.simulated
-        first = _OF_TAKES if used.takes else ()
+        self._arrange(used)
         for view, card in self.board.cards.items():
             source = view.needs[0]
-            order = first.index(view.title) if view.title in first else len(first)
-            # A call is drawn only once asked for, and then shown before all else.
-            card.styles = card.styles | {"order": str(-1 if source == "call" else order)}
             if isinstance(result := self._result(source), Refusal):
                 card.visible = source == "left out" and bool(result.message)
             else:
                 card.visible = self.board.feeds[source].wanted != _NOTHING
             if used.takes and view.title == "Positions":  # a browser knows none
                 card.visible = False
+
+    def _arrange(self, used: Inputs) -> None:
+        """The steps for files are hidden while the result is not of their files."""
+        of_files = not used.takes and used.simulated == self.settings.inputs.simulated
+        for step in self._file_steps:
+            step.visible = of_files
+        self._outcome.heading = "3. The result" if of_files else "The result"
+        self._last_step.styles = self._last_step.styles | {
+            "grid-column": "auto" if of_files else "1 / -1"
+        }
+        first = _OF_CALL + _OF_TAKES if used.takes else _OF_CALL
+        for view, card in self.board.cards.items():
+            order = first.index(view.title) - len(first) if view.title in first else 0
+            card.styles = card.styles | {"order": str(order)}
 
     def _verdict(self, found: Identified | Refusal | None) -> list[Remark]:
         if self.settings.lack or found is None:

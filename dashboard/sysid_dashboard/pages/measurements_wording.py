@@ -76,26 +76,23 @@ def findings_of_take(found: Identified, names: list[str]) -> list[Remark]:
     """On the last of the takes `names`. Its offset and rates are the browser's, so are left out."""
     estimate, earlier = found.estimate, counted(len(names) - 1, "earlier take")
     how = "with no training" if estimate.trust is None else f"trained on {earlier}"
-    problems = [
-        "Training helps little: this take differs too much from the earlier ones."
-        if isinstance(one, PoorModel)
-        else str(one)
-        for one in estimate.findings
-        if one.is_problem
-    ]
-    return [
-        remark(f"{names[-1]}, {how}. {estimate_verdict(estimate)}"),
-        *(remark(line, is_problem=True) for line in problems),
-    ]
+    remarks = [remark(f"{names[-1]}, {how}.")]
+    for one in estimate.findings:
+        if isinstance(one, PoorModel):  # what movement does, and no fault
+            remarks.append(remark("They add little: it differs from them by more than its noise."))
+        elif one.is_problem:
+            remarks.append(remark(str(one), is_problem=True))
+    return remarks
 
 
 def findings_of(found: Identified) -> list[Remark]:
-    """The summary, with the findings that limit the result straight after its first line."""
+    """How far to trust the result and what limits it, and then the summary."""
     estimate = found.estimate
     first, *rest = estimate.summary().splitlines()
     problems = [str(one) for one in estimate.findings if one.is_problem]
     return [
-        remark(f"{first}."),
+        remark(estimate_verdict(estimate)),
         *(remark(line, is_problem=True) for line in problems),
+        remark(f"{first}."),
         *(remark(line) for line in rest if line not in problems),
     ]
