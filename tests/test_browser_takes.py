@@ -59,9 +59,15 @@ def test_a_room_is_measured_twice_and_the_microphone_is_always_released(visit):
     page.evaluate("window.refusal = null")
 
     for take in ("Take 1", "Take 2"):
-        measure.click()
-        shows(f"{take}, with no training")
-        assert is_released()
+        kept = page.get_by_text(f"{take}, with no training")
+        for _ in range(5):  # on a busy machine the fake microphone has gaps, like a real one
+            measure.click()
+            expect(page.get_by_role("button", name="Stop")).to_be_visible()
+            expect(kept.or_(page.get_by_text("without gaps"))).to_be_visible()
+            assert is_released()
+            if kept.count():
+                break
+        expect(kept).to_be_visible()
     shows(re.compile("Take 2 .* Take 1"))
     visitor.wait()
     seconds = re.search(r"takes ([\d.]+) s", visitor.captions()["Decay"]["reading"])[1]

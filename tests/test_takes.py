@@ -54,6 +54,7 @@ def test_a_noisy_decay_time_is_not_trusted(noise, words):
         (lambda y: heard(0 * room(), noise=1e-3), "Unmute the loudspeaker"),
         (lambda y: np.clip(50 * y, -1, 1), "clipped"),
         (lambda y: np.clip(y, -0.02, 0.02), "clipped"),
+        (lambda y: np.insert(y, 3 * RATE, np.zeros(128)), "without gaps"),
         (lambda y: y[:RATE], "length"),
     ],
 )

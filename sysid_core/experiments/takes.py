@@ -13,7 +13,7 @@ from sysid_core.arrays import Floats, decibels, excerpt, whole_number, within
 from sysid_core.estimators.identify import identify
 from sysid_core.files.response_file import wav_bytes
 from sysid_core.models.time_axis import first_arrival, lead_taps
-from sysid_core.recording.findings import Clipped
+from sysid_core.recording.findings import Clipped, PathVaries
 from sysid_core.recording.timing import retimed
 
 FS = 16_000  # Hz: the band of speech, at a third of the taps of a sound card's rate
@@ -27,6 +27,7 @@ OCTAVES_HZ = 125.0 * 2 ** np.arange(6)
 # The fit of T60 ends 35 dB down, and the error must lie below that to leave it alone.
 ENOUGH_HEADROOM_DB = 40
 _FULL_SCALE, _MOST_AT_FULL_SCALE = 0.99, 3  # samples; a click may reach it harmlessly
+_MOST_VARIED = 0.1  # of the sound; a gap of a few milliseconds in the recording gives 0.3 to 1
 _PULSE_SECONDS = 0.001  # the direct sound peaks within this of its onset
 _DIRECT_SECONDS = 0.005  # by then a small loudspeaker and the desk under it have rung out
 _FINE = 32  # steps a sample, in which the direct sound is timed
@@ -80,6 +81,11 @@ def take_of(heard: Floats, rate: int, level: float) -> RoomTake:
         )
     if any(isinstance(one, Clipped) for one in found.findings):
         raise too_loud
+    if any(isinstance(one, PathVaries) and one.share > _MOST_VARIED for one in found.findings):
+        raise ValueError(
+            "The sound changed during the take: something moved, or the computer was too busy to "
+            "record without gaps. Keep still, close other programs, and measure again."
+        )
     lead = lead_taps(FS, None)
     late = _direct_sound(found.response) - lead
     response = _advanced(found.response, late, len(found.response) - round(late))

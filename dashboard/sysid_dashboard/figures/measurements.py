@@ -128,7 +128,7 @@ def _worth_of_training(found: Evaluation) -> tuple[str, str]:
     noisy, quiet = (_effect_on_error(gains[end]) for end in (0, -1))
     return (
         f"{verdict}. Training {noisy} in the most noise, and {quiet} in the least "
-        f"({LABELS['auto']} against {LABELS['kernel']}, which uses no training).",
+        f"({LABELS['auto']} against the untrained {LABELS['kernel']}).",
         f"At {signed(found.snrs[0], 0)} dB SNR, the error of {LABELS['auto']} is {low} that of "
         f"{LABELS['kernel']}; at {signed(found.snrs[-1], 0)} dB it is {high}.",
     )
@@ -152,7 +152,7 @@ def estimate_verdict(estimate: Estimate) -> str:
         return "This recording cannot tell how large the response's error is."
     share = "under 0.001%" if error < 1e-5 else f"about {_rounded(100 * error)}%"
     verdict = f"The response's error should be {share} of the sound's energy"
-    return f"{verdict} ({signed(decibels(error), 0)} dB)."
+    return f"{verdict} ({signed(decibels(error), 0)}\N{NO-BREAK SPACE}dB)."
 
 
 def estimated_response(estimate: Estimate, method: str, fs: float) -> Chart:

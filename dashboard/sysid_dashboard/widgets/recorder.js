@@ -35,7 +35,8 @@ async function record(seconds, sweepAt, controller, onProgress) {
   const fail = (text) => controller.abort(new Error(text));
   const stopped = new Promise((_, no) => signal.addEventListener("abort", () => no(signal.reason)));
   const until = (promise) => Promise.race([stopped, promise]);
-  const context = new AudioContext(); // within the click, or it would stay suspended
+  // Made within the click, or it would stay suspended. Long buffers leave fewer gaps.
+  const context = new AudioContext({ latencyHint: "playback" });
   const off = Object.fromEntries(PROCESSING.map((name) => [name, false]));
   const opening = navigator.mediaDevices.getUserMedia({ audio: off });
   const module = URL.createObjectURL(new Blob([WORKLET], { type: "text/javascript" }));
