@@ -134,7 +134,7 @@ class MeasurementsSettings(Settings):
         inputs = self.used
         if not inputs.takes:
             return self.training
-        return inputs.earlier and TrainingFiles(inputs.earlier, inputs.played, self.taps)
+        return TrainingFiles(inputs.earlier, inputs.played, self.taps) if inputs.earlier else None
 
     @property
     def training(self) -> TrainingFiles | None:
@@ -335,7 +335,7 @@ class MeasurementsPage(Page):
 
     def _adopt(self) -> None:
         """Show what the visitor has just touched: the takes, or the files."""
-        uploads = {name: slot.upload for name, slot in self.slots.items()}
+        uploads: dict[str, Any] = {name: slot.upload for name, slot in self.slots.items()}
         waiting = frozenset(name for name, slot in self.slots.items() if not slot.shelf.is_settled)
         files = Inputs(**uploads, waiting=waiting, simulated=self._simulated)
         self.settings.enter(inputs=self._of_takes if self.recorder.in_use else files, example=False)

@@ -83,17 +83,19 @@ export function render({ model, el }) {
   const status = add(section, "p", { role: "status" });
   const takes = add(section, "div", { className: "takes" });
   let running, failure, deliver;
+  const isFull = () => model.names.length >= model.most;
 
   function advice() {
     if (running) return progress.value ? "Recording. Keep still and quiet." : "Waiting for the microphone…";
     if (model.busy) return "The microphone is off. Examining the take…";
+    if (isFull()) return `${model.most} takes are the limit. Remove some to measure again.`;
     if (model.names.length) return "Move the laptop a few centimetres and measure again. Training starts at three takes.";
     return `Plays two rising tones and records for ${model.seconds} s. Take off headphones. Takes go to this server's memory, for you alone.`;
   }
   function update() {
     const problem = !running && (failure || model.notice);
     button.textContent = running ? "Stop" : "Measure this room";
-    button.disabled = model.busy && !running;
+    button.disabled = (model.busy || isFull()) && !running;
     level.disabled = Boolean(running);
     progress.hidden = !running;
     status.className = problem ? "status problem" : "status";

@@ -22,6 +22,7 @@ class Recorder(Component):
     """It holds one visitor's `takes`, oldest first, and calls `on_change()` when they change."""
 
     seconds = param.Number(RECORDED_SECONDS)
+    most = param.Integer(MOST_TAKES)
     levels = param.List(list(LEVELS_DB))
     level = param.String("Quiet")
     names = param.List(doc="The name of each take.")
