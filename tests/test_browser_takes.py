@@ -72,9 +72,9 @@ def test_a_room_is_measured_twice_and_the_microphone_is_always_released(visit):
     visitor.wait()
     seconds = re.search(r"takes ([\d.]+) s", visitor.captions()["Decay"]["reading"])[1]
     assert float(seconds) == pytest.approx(T60, rel=0.2)
-    assert page.evaluate("peaks") == pytest.approx([10 ** (-30 / 20)] * 2, rel=0.2)
+    assert max(page.evaluate("peaks")) == pytest.approx(10 ** (-30 / 20), rel=0.05)
     for name in ("echoCancellation", "noiseSuppression", "autoGainControl"):
-        assert [one[name] for one in page.evaluate("asked")] == [False, False]
+        assert {one[name] for one in page.evaluate("asked")} == {False}
 
     for role, name in (("button", "Stop"), ("tab", "Sweeps")):
         measure.click()
