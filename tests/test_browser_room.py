@@ -55,7 +55,7 @@ def test_curves_are_named_on_the_plot_or_in_the_legend_and_the_room_fills_its_fr
 
 def test_each_slider_redraws_its_own_result(visit):
     visitor = visit()
-    visitor.page.get_by_text("More settings").click()
+    visitor.page.get_by_text("More settings", exact=True).click()
     visitor.type("trials", 4)
     before = visitor.plotted("Cumulative eigenvalues", "Threshold η")[0]
     visitor.slide("snr")
@@ -104,7 +104,7 @@ def test_a_refused_value_is_explained_and_the_plots_stay(visit):
 def test_choices_apply_or_are_taken_back_and_a_material_disables_t60(visit):
     visitor = visit("?trials=1&taps=256&samples=500&methods=ls")
     page = visitor.page
-    page.get_by_text("More settings").click()
+    page.get_by_text("More settings", exact=True).click()
     page.get_by_role("checkbox", name="Global PCA", exact=True).check()
     page.get_by_role("checkbox", name="High-pass").uncheck()
     page.wait_for_url("**methods=ls,global-pca&*high_pass=False")

@@ -240,7 +240,7 @@ def test_text_stays_text_in_a_spreadsheet():
 
 def test_edge_values_give_sentences(charts):
     assert "rectifier is off" in charts["rectifier_sounds"].reading
-    assert "1 tangent misses" in charts["manifold"].reading
+    assert "1 line misses" in charts["manifold"].reading
     assert charts["errors_after_change"].basis.endswith("1 of 1 trial")
     assert 0 < charts["response_change"].x_range[0] < 1000 * 1.0 / 343 - 0.5
     untrained = last(changes.changed(changes.Change(), ("ls",), 1))
