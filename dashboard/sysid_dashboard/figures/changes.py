@@ -137,8 +137,8 @@ def changed_room(change: Change) -> Chart:
         "y (m)",
         [
             *room_outline(scene),
-            Layer("line", "Source now", arc[:, 0], arc[:, 1], colour=SOURCE, size=1),
-            Layer("points", "Training", trained[:, 0], trained[:, 1], colour=GREY, size=4),
+            Layer("points", "Training", trained[:, 0], trained[:, 1], colour=GREY, size=6),
+            Layer("line", "Source now", arc[:, 0], arc[:, 1], colour=SOURCE, size=1.5),
             Layer(
                 "line",
                 "Person",

@@ -1,5 +1,7 @@
 """The prior's diffuse part κ: what training misses anyway, and what a changed room adds."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -78,6 +80,7 @@ def fadings(view: View, fit: Fit, added: Floats) -> Floats:
     return view.tiles.inverse(doubt**0.5 * _knots(view.tiles) * view.tiles.forward(fit.mean))
 
 
+@functools.lru_cache(16)
 def ends_of(tiles: Tiles) -> NDArray[np.bool_]:
     """Masks of the last frames and the outermost bands, where a stretch cannot be followed."""
     _, frame, band = np.indices(tiles.shape).reshape(3, -1)

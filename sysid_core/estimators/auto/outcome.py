@@ -13,12 +13,13 @@ from sysid_core.estimators.auto.neighbours import Neighbours
 from sysid_core.estimators.auto.repeat import Repeat
 from sysid_core.estimators.auto.view import NEGLIGIBLE, View
 from sysid_core.estimators.estimate import Estimate
+from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.local_frame import spread_about
 from sysid_core.models.model import Model
 from sysid_core.models.site import Site
 
 _RECOGNISED = 0.2  # of the echoes: with more unforeseen than this, a match may be chance
-_TELLING = 0.25  # of what training misses: a measured room varies by less on its own
+_TELLING = 0.25  # of what the prior misses: a measured room varies by less on its own
 _HIDDEN = 2  # standard deviations of the noise's energy, under which a misfit goes unseen
 _FAINTEST = 0.02  # of the trained echoes: with so little left, a match says nothing
 _MISFIT_FREEDOM = 40  # a misfit lies in a few strong echoes, not in all its taps
@@ -45,7 +46,7 @@ def described(model: Model, view: View, solution: Solution) -> Estimate:
     outline = solution.known + solution.added + guess.loudness * guess.local.outline
     diffuse = solution.diffuse * (solution.diffuse > NEGLIGIBLE)
     is_recognised = _is_recognised(view, solution)
-    _, _, stretch, growth = _telling(solution, training.taps) if is_recognised else UNCHANGED
+    _, _, stretch, growth = _telling(solution, view.tiles) if is_recognised else UNCHANGED
     position, uncertainty = _placed(model, view, solution, is_recognised)
     return Estimate(
         solution.response,
@@ -59,10 +60,11 @@ def described(model: Model, view: View, solution: Solution) -> Estimate:
     )
 
 
-def _telling(solution: Solution, taps: int) -> Floats:
-    """The change, with zeros for whatever is small beside what training misses anyway."""
-    change, missed = solution.fit.guess.change, solution.known.sum()
-    slopes = change.slopes(solution.fit.mean, taps)
+def _telling(solution: Solution, tiles: Tiles) -> Floats:
+    """The change, with zeros for whatever is small beside all that the prior misses."""
+    change = solution.fit.guess.change
+    missed = solution.known.sum() + solution.added @ ~ends_of(tiles).any(axis=0)
+    slopes = change.slopes(solution.fit.mean, tiles.taps)
     return np.where(np.square(change) * np.vecdot(slopes, slopes) > _TELLING * missed, change, 0)
 
 
