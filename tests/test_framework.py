@@ -178,3 +178,12 @@ def test_a_link_of_the_first_release_opens_whole():
     settings, query = RoomSettings(), dict(pair.split("=") for pair in link.split("&"))
     links.restore(settings, query)
     assert (settings.problem, links.query_of(settings)) == ("", query | {"azimuth": "45.0"})
+
+
+def test_the_first_screen_waits_for_no_slow_library():
+    code = "import sys, sysid_dashboard.shell; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True
+    )
+    assert "sysid_dashboard.pages.talker" in loaded.stdout.split()
+    assert not {"scipy.signal", "holoviews", "matplotlib"} & set(loaded.stdout.split())

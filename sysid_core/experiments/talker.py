@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+import scipy  # loads scipy.signal, which is slow, on first use
 from scipy.fft import rfft
-from scipy.signal import fftconvolve, welch
 
 from sysid_core.acoustics.layouts import Grid, to_angles
 from sysid_core.acoustics.signals import source_signal
@@ -123,7 +123,7 @@ def _parts(talk: Talk, trial: int) -> _Parts:
 
     def sounded(kind: str, responses: Floats) -> tuple[Floats, Floats]:
         source = source_signal(kind, samples + scene.taps - 1, scene.fs, rng)
-        heard = fftconvolve(source[None], responses, "valid", axes=1)
+        heard = scipy.signal.fftconvolve(source[None], responses, "valid", axes=1)
         return source, heard / heard.std()
 
     responses = array.responses(talk.point[None])[0]
@@ -133,7 +133,9 @@ def _parts(talk: Talk, trial: int) -> _Parts:
         from_source = sounded("noise", array.responses(talk.noise_point[None])[0])[1]
         noise = from_source + _SENSOR_NOISE * noise
     directions = rfft(responses, _JUDGED_FFT).T
-    power = welch(said, nperseg=_JUDGED_FFT)[1] * np.sum(np.abs(directions) ** 2, axis=1)
+    power = scipy.signal.welch(said, nperseg=_JUDGED_FFT)[1] * np.sum(
+        np.abs(directions) ** 2, axis=1
+    )
     return _Parts(speech, noise / noise.std(), directions, power / power.sum())
 
 
