@@ -19,7 +19,7 @@ export function render({ model, el, view }) {
   };
   body.append(model.get_child("body") ?? "");
   const labels = add(body, "div", { className: "labels" });
-  let plot;
+  let plot, legendKey;
 
   function label() {
     if (!plot) return;
@@ -59,6 +59,10 @@ export function render({ model, el, view }) {
     for (const textContent of paragraphs) add(help, "p", { textContent });
     notes.replaceChildren();
     for (const note of caption.notes ?? []) add(notes, "p", { textContent: note });
+    // Placing labels is slow, and a repaint does it anyway.
+    const keyed = JSON.stringify([caption.legend, caption.labelled]);
+    if (keyed === legendKey) return;
+    legendKey = keyed;
     legend.replaceChildren();
     for (const [mark, colour, name] of caption.legend ?? []) {
       const entry = add(legend, "span");
