@@ -48,7 +48,9 @@ def searched(model: Model, view: View, kappa: Floats | None) -> Guess:
         # In a clear recording a wrong place leaves a surprise, and is searched for again.
         is_clear = kappa is None and view.signal > CLEAR * inference.noise
         if not is_clear:  # the source may also lie far between the anchors
+            closest = scores.argmax()
             scores += model.anchors.matches(_bass(looks, field, model.training.fs)).max(axis=0)
+            scores[closest] = scores.max()  # the bass alone confuses a head's front and back
         sites = _sites(field, scores, 1 if is_clear else _RIVAL_MATCH)
         guess = _likeliest(view, sites, changes, observed, noise)
     else:
