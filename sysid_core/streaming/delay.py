@@ -5,7 +5,8 @@ from scipy.fft import irfft
 
 from sysid_core.arrays import Floats, Spectra
 from sysid_core.compiled import compiled
-from sysid_core.streaming.framing import TINY, Framing, power
+from sysid_core.linalg.frames import power
+from sysid_core.streaming.framing import TINY, Framing
 
 LONGEST_SECONDS = 1.1  # a second in the sound card, and the way through the room
 _TOP_HZ = 4000  # speech has little above

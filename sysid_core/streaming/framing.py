@@ -61,10 +61,6 @@ def turns(angle: float, count: int) -> Spectra:
     return factors
 
 
-def power(spectra: Spectra) -> Floats:
-    return spectra.real**2 + spectra.imag**2
-
-
 class History:
     """The last `length` samples of a signal (..., samples), with silence before its start."""
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from sysid_core.arrays import Floats, Spectra
 from sysid_core.compiled import compiled
-from sysid_core.streaming.framing import TINY, power
+from sysid_core.linalg.frames import power
+from sysid_core.streaming.framing import TINY
 
 # Tuned on double talk in simulated and measured rooms.
 _KEPT = 0.7  # of the scores, from hop to hop

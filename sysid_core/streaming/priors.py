@@ -6,9 +6,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from sysid_core.arrays import Floats, Spectra, whole_number
+from sysid_core.linalg.frames import power
 from sysid_core.linalg.operator import Product
 from sysid_core.models.model import Model
-from sysid_core.streaming.framing import Framing, power
+from sysid_core.streaming.framing import Framing
 from sysid_core.streaming.information import ResponseTiles, applied, inverted
 
 # Tuned on double talk in simulated and measured rooms.

@@ -5,7 +5,8 @@ from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Spectra
 from sysid_core.compiled import compiled
-from sysid_core.streaming.framing import Framing, halved_spectra, overlapped, power
+from sysid_core.linalg.frames import power
+from sysid_core.streaming.framing import Framing, halved_spectra, overlapped
 from sysid_core.streaming.information import gathered
 
 _DEEPEST = 1e-7  # of the microphone's mean power: the least noise that is believed

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from sysid_core.arrays import Floats, Spectra
-from sysid_core.streaming.framing import TINY, power
+from sysid_core.linalg.frames import power
+from sysid_core.streaming.framing import TINY
 
 # Tuned on one real call, and on double talk in simulated and measured rooms.
 _KEPT = 0.3  # of the sums, from hop to hop

@@ -3,10 +3,11 @@
 import numpy as np
 
 from sysid_core.arrays import Floats, Spectra
+from sysid_core.linalg.frames import power
 from sysid_core.streaming.bank import Bank
 from sysid_core.streaming.delay import DelayFinder
 from sysid_core.streaming.fit import FRAMES, Fit
-from sysid_core.streaming.framing import TINY, Framing, power
+from sysid_core.streaming.framing import TINY, Framing
 from sysid_core.streaming.mix import Mix
 from sysid_core.streaming.priors import Decay
 from sysid_core.streaming.trim import Trim
