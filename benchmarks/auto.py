@@ -16,9 +16,9 @@ from sysid_core.acoustics.layouts import ARC, SPHERE, Grid
 from sysid_core.acoustics.room import speed_of_sound
 from sysid_core.acoustics.signals import source_signal
 from sysid_core.arrays import decibels
-from sysid_core.experiments import conference, dimension, koren
-from sysid_core.experiments.recordings import white_take
+from sysid_core.experiments import conference, koren, tradeoff
 from sysid_core.experiments.settings import Experiment, Scene
+from sysid_core.experiments.simulated_recording import white_recording
 from sysid_core.experiments.training import trained
 from sysid_core.parallel import last, thread_map
 
@@ -31,16 +31,18 @@ def against_truth(
     """Mean MSE in dB at each SNR: auto's, its own prediction, and least squares'."""
 
     def trial(number: int) -> list[list[float]]:
-        take = koren.random_target(Experiment(replace(scene, seed=1), grid), number).take()
+        recording = koren.random_target(
+            Experiment(replace(scene, seed=1), grid), number
+        ).recording()
         rows = []
         for snr in snrs:
-            equations = take.equations(snr)
-            found = sysid.identify(model, take.source.x[0], equations.y)
+            equations = recording.equations(snr)
+            found = sysid.identify(model, recording.source.x[0], equations.y)
             rows.append(
                 [
-                    take.mse(found.response),
+                    recording.mse(found.response),
                     found.predicted_error,
-                    take.mse(equations.least_squares()[0]),
+                    recording.mse(equations.least_squares()[0]),
                 ]
             )
         return rows
@@ -71,10 +73,11 @@ def right_model(grid: Grid, gain: float) -> None:
 
 def first_calls(grid: Grid, milliseconds: float) -> None:
     model = trained(SCENE, grid)
-    takes = (
-        koren.random_target(Experiment(replace(SCENE, seed=2), grid), n).take() for n in range(21)
+    recordings = (
+        koren.random_target(Experiment(replace(SCENE, seed=2), grid), n).recording()
+        for n in range(21)
     )
-    pairs = iter([(take.source.x[0], take.equations(10).y) for take in takes])
+    pairs = iter([(recording.source.x[0], recording.equations(10).y) for recording in recordings])
     seconds = median_seconds(lambda: sysid.identify(model, *next(pairs)), 20)
     report(f"{grid.name}: one call", 1000 * seconds, "ms", most=milliseconds)
 
@@ -83,12 +86,12 @@ def gains(model: sysid.Model, truths: np.ndarray, snrs: tuple[int, ...]) -> np.n
     """`auto`'s dB below least squares at each SNR, with one recording for each truth."""
 
     def trial(number: int) -> list[list[float]]:
-        take = white_take(truths[number], 5000, np.random.default_rng([3, number]))
-        recordings = [take.equations(snr) for snr in snrs]
+        recording = white_recording(truths[number], 5000, np.random.default_rng([3, number]))
+        recordings = [recording.equations(snr) for snr in snrs]
         return [
-            [take.mse(one.least_squares()[0]) for one in recordings],
+            [recording.mse(one.least_squares()[0]) for one in recordings],
             [
-                take.mse(sysid.identify(model, take.source.x[0], one.y).response)
+                recording.mse(sysid.identify(model, recording.source.x[0], one.y).response)
                 for one in recordings
             ],
         ]
@@ -139,7 +142,7 @@ def cubes() -> None:
 
 def stereo() -> None:
     near = conference.NearEnd()
-    study, rng = dimension.Study(near, 0.9983, trials=12), np.random.default_rng(0)
+    study, rng = tradeoff.Study(near, 0.9983, trials=12), np.random.default_rng(0)
     x, truths = conference.far_end(near, study.correlation, study.samples), near.left_out(12)
     model = sysid.fit(sysid.TrainingSet(near.training_set().responses, near.fs))
     clean = signal.fftconvolve(x[None], truths, axes=2).sum(axis=1)[:, : study.samples]
@@ -147,7 +150,7 @@ def stereo() -> None:
     for snr in (10, 20, 30):
         heard = clean + rng.standard_normal(clean.shape) * clean.std() / 10 ** (snr / 20)
         found = np.array([sysid.identify(model, x, y).response for y in heard])
-        best = last(dimension.tradeoffs(study, snr)).rules()["hindsight"][1]
+        best = last(tradeoff.tradeoffs(study, snr)).rules()["hindsight"][1]
         below.append(best - decibels(np.sum((found - truths) ** 2) / np.sum(truths**2)))
     show("stereo table, no positions: below the best d", np.array(below), least=2)
 
@@ -198,9 +201,9 @@ def freja(data: Path, taps: int | None) -> tuple[sysid.Model, np.ndarray]:
 
 def first_measured_call(data: Path) -> None:
     model, truths = freja(data, None)
-    take = white_take(truths[0], 20_000, np.random.default_rng(0))
+    recording = white_recording(truths[0], 20_000, np.random.default_rng(0))
     start = time.perf_counter()
-    sysid.identify(model, take.source.x[0], take.equations(10).y)
+    sysid.identify(model, recording.source.x[0], recording.equations(10).y)
     report("kth_freja at full length: first call", time.perf_counter() - start, "s", most=2)
 
 

@@ -3,7 +3,7 @@
 from driver import program
 from report import median_seconds, report, whole_process
 
-from sysid_core.experiments import conference, dimension, echo
+from sysid_core.experiments import conference, echo, tradeoff
 from sysid_core.parallel import last
 
 
@@ -11,9 +11,9 @@ def rules(layout: str) -> None:
     print(f"{layout}: χ/D², SNR, best d and misalignment; loss of each rule; bound over measured")
     losses = []
     for correlation in (0.64, 0.978, 0.9983):
-        study = dimension.Study(conference.NearEnd(layout), correlation, trials=100)
+        study = tradeoff.Study(conference.NearEnd(layout), correlation, trials=100)
         for snr in (0, 10, 20, 30):
-            found = last(dimension.tradeoffs(study, snr))
+            found = last(tradeoff.tradeoffs(study, snr))
             chosen = found.rules()
             d, best = chosen.pop("hindsight")
             losses.append(chosen["global-pca"][1] - best)

@@ -13,10 +13,10 @@ import soundfile
 from driver import Visitor, chromium, program, serve
 from report import report, whole_process
 from scipy import signal
+from sysid_dashboard.runtime.own_data import MOST_UPLOADED_VALUES
 
 import sysid_core as sysid
 from sysid_core.acoustics.signals import source_signal
-from sysid_core.experiments.own_data import MOST_UPLOADED_VALUES
 from sysid_core.parallel import last
 
 CORRIDOR, MIC = sysid.Room((10, 3, 2.5), t60=0.8), (3.1, 1.2, 1.4)

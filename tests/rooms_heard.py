@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.signal import fftconvolve
 
-from sysid_core.experiments.takes import RECORDED_SECONDS, sweep_to_play
+from sysid_core.files.browser_takes import RECORDED_SECONDS, sweep_to_play
 
 RATE, T60 = 48_000, 0.3
 

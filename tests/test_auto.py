@@ -8,10 +8,10 @@ from scipy import signal
 import sysid_core as sysid
 from sysid_core.acoustics.layouts import ARC, Grid, to_angles
 from sysid_core.acoustics.signals import source_signal
-from sysid_core.estimators.posterior import Inference, Prior
-from sysid_core.experiments import conference, dimension, koren
+from sysid_core.experiments import conference, koren, tradeoff
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.training import trained
+from sysid_core.inference.posterior import Inference, Prior
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.tiles import Tiles
@@ -133,8 +133,8 @@ def test_gain_and_polarity_cost_one_parameter(arc_model, rng, gain):
 
 def test_stereo_beats_the_best_single_dimension(rng):
     near = conference.NearEnd(size=400)
-    study = dimension.Study(near, 0.9983, trials=8)
-    best = last(dimension.tradeoffs(study, 20)).rules()["hindsight"][1]
+    study = tradeoff.Study(near, 0.9983, trials=8)
+    best = last(tradeoff.tradeoffs(study, 20)).rules()["hindsight"][1]
     x, truths = conference.far_end(near, 0.9983, study.samples), near.left_out(8)
     model = sysid.fit(sysid.TrainingSet(near.training_set().responses, near.fs), centred=False)
     found = [
@@ -217,8 +217,8 @@ def test_nlms_is_pyroomacoustics_filter_on_a_steady_signal(rng):
 
 def test_experiments_run_the_same_auto_as_identify(arc_model):
     experiment = Experiment(methods=("auto",), trials=1)
-    take = koren.random_target(experiment, 0).take()
-    estimate = sysid.identify(arc_model, take.source.x[0], take.equations(10).y)
+    recording = koren.random_target(experiment, 0).recording()
+    estimate = sysid.identify(arc_model, recording.source.x[0], recording.equations(10).y)
     assert koren.run(experiment).curves["auto"].mse[0, 3] == pytest.approx(
-        take.mse(estimate.response), rel=1e-3
+        recording.mse(estimate.response), rel=1e-3
     )

@@ -5,7 +5,7 @@ import pytest
 from playwright.sync_api import expect
 from sysid_dashboard.pages.dimension import DimensionSettings
 
-from sysid_core.experiments import changes, dimension
+from sysid_core.experiments import changes, tradeoff
 from sysid_core.parallel import last
 
 TRADEOFF = "Error against dimension"
@@ -26,7 +26,7 @@ def test_dimension_page_follows_each_slider_and_plays_sound(visit):
     ):
         visitor.slide(name, key)
     state = DimensionSettings(size=100, correlation=34, loudspeakers=3)
-    found = last(dimension.tradeoffs(dimension.Study(state.near, state.shared_power), 41))
+    found = last(tradeoff.tradeoffs(tradeoff.Study(state.near, state.shared_power), 41))
     np.testing.assert_allclose(visitor.plotted(TRADEOFF, "Total"), found.in_db(found.total[1:]))
     visitor.page.get_by_label("Listen to the rectifier", exact=True).scroll_into_view_if_needed()
     players = visitor.page.locator("audio")
@@ -38,7 +38,7 @@ def test_changes_page_shows_what_auto_follows_and_what_it_doubts(visit):
     visitor = visit()
     visitor.open("When the room changes", "Trust")
     methods = ("ls", "auto")
-    expected = last(changes.changed(changes.Change(warmer=2), methods, 8)).curves
+    expected = last(changes.stream(changes.RoomChange(warmer=2), methods, 8)).curves
     auto, plain = (
         np.array(visitor.plotted("Error after the change", m)) for m in ("Auto", "Least squares")
     )

@@ -8,7 +8,7 @@ from sysid_core.acoustics.layouts import ARC
 from sysid_core.acoustics.person import Person, simulate_with_person, transmission
 from sysid_core.acoustics.room import Room
 from sysid_core.acoustics.simulator import simulate
-from sysid_core.experiments.changes import Change, scores
+from sysid_core.experiments.changes import RoomChange, scores
 from sysid_core.experiments.settings import Scene
 
 DEAD = Room((4, 4, 3), absorption=1)
@@ -85,12 +85,12 @@ def test_a_link_without_the_person_and_the_spacing_opens_korens_scene():
 
 
 def test_sparse_training_costs_the_gain_and_no_more():
-    sparse = Change(spacing=0.6)
+    sparse = RoomChange(spacing=0.6)
     np.testing.assert_allclose(sparse.grid.centres[:, 0], [11.25, 33.75, 56.25, 78.75])
     methods = ("ls", "local-pca", "auto")
     dense, far = (
         {m: np.mean([scores(one, methods, t, 20.0)[m].mse for t in range(3)]) for m in methods}
-        for one in (Change(), sparse)
+        for one in (RoomChange(), sparse)
     )
     assert dense["local-pca"] < dense["ls"] < far["local-pca"]
     assert far["auto"] < 1.1 * far["ls"]
@@ -104,7 +104,7 @@ def test_the_page_puts_what_was_found_beside_the_truth():
     assert "no change (true: 0.00 °C)" in reading(warmer=0)
     assert "no echoes left" in reading(t60_drift=-50)
     # Eyring, with α from 0.5126 to 0.4101, at 134.75 reflections a second.
-    longer = Change(t60_drift=0.25)
+    longer = RoomChange(t60_drift=0.25)
     assert longer.decay_change == pytest.approx(1347.5 * np.log10(0.5899 / 0.4874), rel=0.002)
     found = scores(longer, ("auto",), 0, 20.0)["auto"].decay_change
     assert found == pytest.approx(longer.decay_change, rel=0.15)

@@ -17,15 +17,15 @@ from bokeh import models as bk
 from matplotlib.colors import to_hex
 from sysid_dashboard import figures
 from sysid_dashboard.figures import Chart, Layer
+from sysid_dashboard.runtime.own_data import Identified
 
 import sysid_core as sysid
 from sysid_core.acoustics.layouts import ARC, Grid
 from sysid_core.acoustics.person import Person
-from sysid_core.experiments import changes, dimension, echo, example, fozunbal, geometry, koren
+from sysid_core.experiments import changes, echo, example, fozunbal, geometry, koren, tradeoff
 from sysid_core.experiments.affinity_maps import affinity_maps, trained_affinity
 from sysid_core.experiments.conference import NearEnd
 from sysid_core.experiments.moving import MovingCall, followed
-from sysid_core.experiments.own_data import Identified
 from sysid_core.experiments.settings import Experiment, Scene
 from sysid_core.experiments.sweep import Cell, Sweep
 from sysid_core.experiments.talker import Array, Talk, heard, talker_errors
@@ -58,11 +58,11 @@ def charts():
     sphere = replace(target, grid=Grid("sphere", (90, 45), (9, 5)), angles=(30.0, 10.0))
     one, decay = example.example(target, ("ls",), 5, 10), example.decay(scene)
     arc, seen = trained_affinity(target, 5, 10), last(affinity_maps(sphere, 5, 10))
-    tradeoff = last(dimension.tradeoffs(dimension.Study(near, samples=900, trials=2), 20))
+    traded = last(tradeoff.tradeoffs(tradeoff.Study(near, samples=900, trials=2), 20))
     echoes = last(echo.echoes(echo.Call(near, seconds=1), rectifier=0))
-    changed = last(changes.changed(changes.Change(), ("ls", "global-pca"), 1))
-    warm = changes.Change(warmer=2)
-    warmed = last(changes.changed(warm, ("auto",), 1))
+    changed = last(changes.stream(changes.RoomChange(), ("ls", "global-pca"), 1))
+    warm = changes.RoomChange(warmer=2)
+    warmed = last(changes.stream(warm, ("auto",), 1))
     points = scene.points(ARC.centres[:12])
     training = sysid.TrainingSet(scene.responses(points), fs=16_000, positions=points)
     estimate, spectrum = one.estimates["ls"], (np.array([50.0, 99]), np.array([-3.0, 1]))
@@ -78,7 +78,7 @@ def charts():
         "beamformer_sounds": [talked],
         "call_echo_removed": [call],
         "call_sounds": [call],
-        "changed_room": [changes.Change(person=Person(1, 1))],
+        "changed_room": [changes.RoomChange(person=Person(1, 1))],
         "found_change": [warm, warmed.trials[0][3]["auto"], 20, warmed],
         "cumulative_eigenvalues": [one.bound, 20],
         "distance_against_affinity": [arc, geometry.euclidean_distances(target, 10)],
@@ -86,7 +86,7 @@ def charts():
         "echo_removed_while_moving": [walked],
         "eigenvalue_shares": [fozunbal.Eigenvalues({"plain": 0.8 ** np.arange(50)})],
         "energy_decay": [decay, scene],
-        "error_against_dimension": [tradeoff, 10],
+        "error_against_dimension": [traded, 10],
         "errors_after_change": [changed],
         "estimate_decay": [own],
         "estimate_sounds": [own],
@@ -104,7 +104,7 @@ def charts():
         "relative_errors": [last(talker_errors(talk, ("whitening",), 1))],
         "residual_sounds": [echoes],
         "response_and_error": [one.truth, estimate.response, "ls", 16_000],
-        "response_change": [changes.compared(changes.Change(farther=-0.5))],
+        "response_change": [changes.compared(changes.RoomChange(farther=-0.5))],
         "slant": [geometry.Slant(1, 1, 40)],
         "sweep_map": [SWEEP, "auto"],
         "talker_likelihood": [talked],
@@ -243,7 +243,7 @@ def test_edge_values_give_sentences(charts):
     assert "1 line misses" in charts["manifold"].reading
     assert charts["errors_after_change"].basis.endswith("1 of 1 trial")
     assert 0 < charts["response_change"].x_range[0] < 1000 * 1.0 / 343 - 0.5
-    untrained = last(changes.changed(changes.Change(), ("ls",), 1))
+    untrained = last(changes.stream(changes.RoomChange(), ("ls",), 1))
     assert figures.trust_after_change(untrained).reading.startswith("None of these")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import sysid_dashboard
 from sysid_dashboard.pages.room_settings import RoomSettings
-from sysid_dashboard.runtime.feeds import Feed, Source, call
+from sysid_dashboard.runtime.feeds import Computation, Feed, job
 from sysid_dashboard.runtime.scheduler import Priority, Scheduler
 
 import sysid_core as sysid
@@ -94,7 +94,9 @@ def test_a_feed_abandons_stale_work_and_shows_only_the_last_request():
         return value
 
     async def visitor():
-        feed = Feed(Source(lambda state: call(slow, state)), lambda feed: shown.append(feed.result))
+        feed = Feed(
+            Computation(lambda state: job(slow, state)), lambda feed: shown.append(feed.result)
+        )
         for state in ("old", "new"):
             feed.follow(state)
             feed.start()

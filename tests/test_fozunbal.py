@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import sysid_core as sysid
 from sysid_core.acoustics.signals import distortion, half_wave
 from sysid_core.cli import main
-from sysid_core.experiments import conference, dimension, echo
+from sysid_core.experiments import conference, echo, tradeoff
 from sysid_core.experiments.block_canceller import cancel_in_blocks
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.solvers import inverse_trace
@@ -75,8 +75,8 @@ def test_estimation_term_is_twice_the_monte_carlo_error_for_white_input(rng):
 
 
 def test_measured_terms_equal_their_dense_versions():
-    study = dimension.Study(SMALL, 0.9, samples=900, trials=60)
-    found, d = last(dimension.tradeoffs(study, 10)), 25
+    study = tradeoff.Study(SMALL, 0.9, samples=900, trials=60)
+    found, d = last(tradeoff.tradeoffs(study, 10)), 25
     A = dense.matrix(conference.far_end(SMALL, 0.9, 900), SMALL.taps)[:900]
     U = dense.principal(SMALL.training_set().responses.reshape(400, -1), centred=False)[2][:, :d]
     truths = SMALL.left_out(60).reshape(60, -1)
@@ -91,7 +91,7 @@ def test_measured_terms_equal_their_dense_versions():
 @pytest.mark.parametrize("correlation", [0.64, 0.9983])
 @pytest.mark.parametrize("snr", [0, 30])
 def test_default_rule_is_within_half_a_decibel_of_hindsight(correlation, snr):
-    rules = last(dimension.tradeoffs(dimension.Study(correlation=correlation), snr)).rules()
+    rules = last(tradeoff.tradeoffs(tradeoff.Study(correlation=correlation), snr)).rules()
     assert rules["global-pca"][1] < rules["hindsight"][1] + 0.5
     if correlation > 0.9:
         assert rules["eq19"][1] > rules["hindsight"][1] + 2

@@ -15,8 +15,8 @@ from sysid_core.acoustics.room import Room
 from sysid_core.cli import main
 from sysid_core.experiments import koren
 from sysid_core.experiments.example import example
-from sysid_core.experiments.recordings import neighbour_errors
 from sysid_core.experiments.settings import HINDSIGHT, PAPER_METHODS, Experiment, Scene
+from sysid_core.experiments.simulated_recording import neighbour_errors
 
 SNRS, ROWS = np.arange(-20, 41, 10), 5000 + 1024 - 1
 
@@ -44,11 +44,13 @@ def test_the_printed_rule_often_picks_a_wrong_cluster_at_any_snr(curves):
 
 
 def test_hindsight_curve_is_the_error_of_global_pca_at_that_dimension(arc_model, curves):
-    take = koren.random_target(Experiment(), 0).take()
-    x, d = take.source.x[0], int(curves[HINDSIGHT].dimension[3])
-    estimate = sysid.identify(arc_model, x, take.equations(10).y, method="global-pca", dimension=d)
+    recording = koren.random_target(Experiment(), 0).recording()
+    x, d = recording.source.x[0], int(curves[HINDSIGHT].dimension[3])
+    estimate = sysid.identify(
+        arc_model, x, recording.equations(10).y, method="global-pca", dimension=d
+    )
     assert curves[HINDSIGHT].mse[0, 3] == pytest.approx(
-        dense.leakage(x, take.truth, estimate.response)
+        dense.leakage(x, recording.truth, estimate.response)
     )
 
 
@@ -109,5 +111,5 @@ def test_a_chosen_source_owes_nothing_to_those_chosen_before_it():
         target = koren.Target(scene, ARC, (azimuth, 0), samples, trial=0)
         found = example(target, methods, 10, snr)
         for name in methods:
-            alone = koren.estimates(target, target.take(), name, 10, (snr,))[0]
+            alone = koren.estimates(target, target.recording(), name, 10, (snr,))[0]
             np.testing.assert_allclose(found.estimates[name].response, alone.response, atol=1e-12)

@@ -11,12 +11,12 @@ import soundfile
 from sysid_dashboard import figures
 from sysid_dashboard.pages.measurements import MeasurementsPage
 from sysid_dashboard.pages.measurements_wording import remark
+from sysid_dashboard.runtime.own_data import Identified, Trained
 from sysid_dashboard.widgets import shelf
 
 import sysid_core as sysid
 from sysid_core.acoustics.frequency_response import frequency_response
 from sysid_core.experiments.evaluation import Evaluation
-from sysid_core.experiments.own_data import Identified, Trained
 from sysid_core.experiments.results import Outcome
 from sysid_core.files.access import File, FileError, Question
 from sysid_core.files.model_file import write_model

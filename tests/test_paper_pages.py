@@ -7,8 +7,8 @@ from sysid_dashboard.figures.chart import Chart, Layer
 from sysid_dashboard.pages.dimension import DimensionPage
 from sysid_dashboard.pages.room import RoomPage
 
-from sysid_core.experiments.recordings import white_take
 from sysid_core.experiments.results import Curve
+from sysid_core.experiments.simulated_recording import white_recording
 
 
 def tried(page, label, cards, **fewer):
@@ -25,12 +25,12 @@ def test_luck_is_what_a_linear_fit_loses_beyond_its_expected_error():
     rng = np.random.default_rng(0)
     directions, lucks = rng.standard_normal((2, 8)), []
     for _ in range(400):
-        take = white_take(directions[0], 93, rng)  # M = 100
-        columns = np.transpose([take.source.convolve(one) for one in directions])
-        heard = take.clean + np.sqrt(take.noise_variance(10)) * take._noise
+        recording = white_recording(directions[0], 93, rng)  # M = 100
+        columns = np.transpose([recording.source.convolve(one) for one in directions])
+        heard = recording.clean + np.sqrt(recording.noise_variance(10)) * recording._noise
         fitted = np.linalg.lstsq(columns, heard)[0] @ directions
-        lucks.append(take.luck(directions, (10,))[0])
-        assert take.mse(fitted) - lucks[-1] == pytest.approx(2 / (100 * 10))
+        lucks.append(recording.luck(directions, (10,))[0])
+        assert recording.mse(fitted) - lucks[-1] == pytest.approx(2 / (100 * 10))
     assert abs(np.mean(lucks)) < 3 * np.std(lucks) / np.sqrt(400)
 
 

@@ -15,14 +15,13 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import pytest
 from numba.core import caching
-from sysid_dashboard.runtime import addresses, visitors
+from sysid_dashboard.runtime import addresses, own_data, visitors
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sysid_core as sysid
 from sysid_core import parallel
 from sysid_core.acoustics.layouts import SPHERE
 from sysid_core.compiled import compiled
-from sysid_core.experiments import own_data
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.training import training_set
 from sysid_core.files.access import most_values
@@ -121,14 +120,14 @@ def test_a_suspended_map_leaves_blas_its_threads():
     from sysid_dashboard.pages.room import RoomPage
 
     with threadpool_limits(2):
-        results = RoomPage.sources["map"].request(RoomPage.settings_type()).results()
+        results = RoomPage.computations["map"].request(RoomPage.settings_type()).results()
         next(iter(results))
         assert blas_threads() == {2}
 
 
 def test_uploads_leave_the_file_limit_as_it_was():
     before = most_values.get()
-    refusal = own_data.trained(own_data.TrainingFiles(own_data.Upload({"a.npy": b""})))
+    refusal = own_data.learned_from(own_data.TrainingFiles(own_data.Upload({"a.npy": b""})))
     assert refusal.file == "a.npy"
     assert most_values.get() == before
 

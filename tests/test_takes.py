@@ -13,7 +13,7 @@ from sysid_dashboard.figures.takes import decay_verdict, take_changes
 from sysid_dashboard.pages.measurements import MeasurementsPage
 from sysid_dashboard.widgets import recorder
 
-from sysid_core.experiments.takes import changes_db, take_of
+from sysid_core.files.browser_takes import changes_db, take_of
 
 
 def measure(page, samples):
@@ -100,7 +100,7 @@ def test_the_experiments_keep_a_visitors_files_and_show_what_they_say():
     errors = []
     for index in (0, 1):
         page.main[0].receive(index)
-        found = next(page.sources["estimate"].request(page.settings).results())
+        found = next(page.computations["estimate"].request(page.settings).results())
         errors.append(found.estimate.predicted_error)
     assert errors[1] > 2 * errors[0]
     page.main[0].receive(1)

@@ -8,7 +8,7 @@ import pytest
 from scipy import signal
 
 import sysid_core as sysid
-from sysid_core.estimators.auto.change import Change
+from sysid_core.estimators.auto.warp import Warp
 from sysid_core.experiments.settings import Scene
 from sysid_core.linalg.resampling import at_times
 from sysid_core.models.process import NUGGETS, Basis, Processes, distances_between, wave_kernel
@@ -58,7 +58,7 @@ def test_a_change_moves_a_pulse_as_its_formula_says():
     def pulse(t):
         return np.exp(-(((t - 200) / 6) ** 2)) * np.cos(2 * t)
 
-    t, change = np.arange(512), Change(gain=-2, delay=1.3, stretch=0.01, growth=0.7)
+    t, change = np.arange(512), Warp(gain=-2, delay=1.3, stretch=0.01, growth=0.7)
     changed = change.applied(pulse(t)[None], 512)[0]
     expected = -2 * np.exp(0.7 * t / 512) * 1.01 * pulse(1.01 * t - 1.3)
     np.testing.assert_allclose(changed, expected, atol=1e-3)

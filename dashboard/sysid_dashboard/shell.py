@@ -159,7 +159,7 @@ def _grouped_titles() -> list[Any]:
 
 def warm_up() -> None:
     """Compute the first screen before anybody asks for it."""
-    requests = (source.request(RoomPage.settings_type()) for source in RoomPage.sources.values())
+    requests = (one.request(RoomPage.settings_type()) for one in RoomPage.computations.values())
     for _ in itertools.zip_longest(*(one.results() for one in requests if one)):
         pass  # in turn, so that every card has a first result early
 

@@ -58,23 +58,23 @@ def simulate_with_person(
     blend = np.array([np.interp(hertz, [0, *_OCTAVES], [0, *one]) for one in np.eye(len(_OCTAVES))])
     images, reflections = image_source.mirror(room, receiver, points, taps * room.c / fs)
     pieces = [images[:, some] for some in batches(len(reflections), _PATHS_AT_ONCE)]
-    for row, source in enumerate(points):
+    for row, position in enumerate(points):
         lost = 1 - np.hstack(
-            [transmission(room, person, source, some, _OCTAVES) for some in pieces]
+            [transmission(room, person, position, some, _OCTAVES) for some in pieces]
         )
         hit = lost.any(axis=0)
         if hit.any():
             render = image_source.rendering(room, images[:, hit], reflections[hit], fs)
             bands = np.empty((len(_OCTAVES), taps))
             for band, shares in zip(bands, lost[:, hit], strict=True):
-                render(source[None], band[None], shares)
+                render(position[None], band[None], shares)
             change[row] -= (blend * fft.rfft(bands, size)).sum(axis=0)
     empty = image_source.responses(room, receiver, points, fs, taps)
     return high_passed(empty + fft.irfft(change, size)[:, :taps], fs)
 
 
 def transmission(
-    room: Room, person: Person, source: Floats, images: Floats, hertz: Floats
+    room: Room, person: Person, position: Floats, images: Floats, hertz: Floats
 ) -> Floats:
     """The share of pressure that is left of each path to `images` (3, n), (frequencies, n).
 
@@ -83,8 +83,8 @@ def transmission(
     v± = (b ± a) √(2 (d₁ + d₂) / (λ d₁ d₂)). The path misses the body's axis by b, at d₁ and d₂
     from its two ends.
     """
-    paths, fraction, miss = _passages(room, person, source, images)
-    lengths = np.linalg.norm(images[:, paths].T - source, axis=1)
+    paths, fraction, miss = _passages(room, person, position, images)
+    lengths = np.linalg.norm(images[:, paths].T - position, axis=1)
     scale = np.sqrt(2 * hertz[:, None] / (room.c * lengths * fraction * (1 - fraction)))
     sines, cosines = special.fresnel(np.array([miss - RADIUS, miss + RADIUS])[:, None] * scale)
     blocked = np.diff(cosines + 1j * sines, axis=0)[0] / (1 + 1j)
@@ -94,13 +94,13 @@ def transmission(
 
 
 def _passages(
-    room: Room, person: Person, source: Floats, images: Floats
+    room: Room, person: Person, position: Floats, images: Floats
 ) -> tuple[Ints, Floats, Floats]:
     """For each passage through the body: its path, how far along it (0 to 1), and b in metres.
 
     Unfolded, a path is straight, and the person stands mirrored in every copy of the room.
     """
-    rays = images.T - source
+    rays = images.T - position
     flat = np.maximum(np.hypot(rays[:, 0], rays[:, 1]), 1e-9)
     along = rays[:, :2] / flat[:, None]
     across = along[:, ::-1] * (-1, 1)
@@ -108,11 +108,11 @@ def _passages(
     cell = np.arange(-cells, cells + 1)
     x = image_source.mirrored(person.x, room.size[0], cell)
     y = image_source.mirrored(person.y, room.size[1], cell)
-    bodies = np.array(np.meshgrid(x, y)).reshape(2, -1) - source[:2, None]
+    bodies = np.array(np.meshgrid(x, y)).reshape(2, -1) - position[:2, None]
     misses = np.abs(across @ bodies)
     paths, body = np.nonzero(misses < RADIUS)
     fraction = np.einsum("pi,ip->p", along[paths], bodies[:, body]) / flat[paths]
     ceiling = room.size[2]
-    height = np.abs((source[2] + fraction * rays[paths, 2] + ceiling) % (2 * ceiling) - ceiling)
+    height = np.abs((position[2] + fraction * rays[paths, 2] + ceiling) % (2 * ceiling) - ceiling)
     through = (fraction > 0) & (fraction < 1) & (height < HEIGHT)
     return paths[through], fraction[through], misses[paths, body][through]

@@ -1,1 +1,1 @@
-"""From signals to a response: normal equations, and one module a method."""
+"""One module a method, the table of methods, and `identify`."""

@@ -10,7 +10,7 @@ from sysid_core.acoustics.room import format_place
 from sysid_core.arrays import Floats, decibels
 from sysid_core.models.affinity import Affinity
 from sysid_core.recording.findings import Finding, SourceNotFound
-from sysid_core.recording.path import Path
+from sysid_core.recording.path import SignalPath
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Estimate:
     findings: tuple[Finding, ...] = ()
     temperature_change: float | None = None
     decay_change: float | None = None
-    path: Path | None = field(default=None, repr=False)
+    path: SignalPath | None = field(default=None, repr=False)
 
     @property
     def found(self) -> bool:

@@ -4,13 +4,13 @@ import numpy as np
 
 from sysid_core.arrays import Floats, decibels, one_of, whole_number
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.subspace import SubspaceFit
+from sysid_core.inference.subspace import SubspaceFit
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.lapack import cholesky, cholesky_solve
 from sysid_core.linalg.solvers import conjugate_gradients, inverse_trace, is_flat
 from sysid_core.models.dimension import Bound
+from sysid_core.models.eigenspectrum import Eigenspectrum
 from sysid_core.models.model import Model
-from sysid_core.models.spectrum import Spectrum
 
 _MANY = 300  # components, from which iterating beats factoring
 
@@ -22,7 +22,7 @@ def estimate(model: Model, equations: NormalEquations, options: Options) -> Esti
     return Estimate(fit.response(dimension), dimension)
 
 
-def choose_dimension(fit: SubspaceFit, spectrum: Spectrum, rule: int | str | None) -> int:
+def choose_dimension(fit: SubspaceFit, spectrum: Eigenspectrum, rule: int | str | None) -> int:
     """A number, "eq17", "eq19", or None for the default rule; never more than the set spans."""
     rank = len(spectrum.eigenvalues)
     if not isinstance(rule, str | None):
@@ -36,7 +36,7 @@ def choose_dimension(fit: SubspaceFit, spectrum: Spectrum, rule: int | str | Non
     return min(bound.dimension_eq17 if eq17 else bound.dimension_eq19, rank)
 
 
-def _nearest_to_wiener(fit: SubspaceFit, spectrum: Spectrum, noise: float) -> int:
+def _nearest_to_wiener(fit: SubspaceFit, spectrum: Eigenspectrum, noise: float) -> int:
     """The d whose solution is nearest the posterior mean under the cross-validated eigenvalues,
     extended while the innovations exceed twice the variance that those predict."""
     expected = spectrum.expected
@@ -72,7 +72,7 @@ def _wiener_weights(fit: SubspaceFit, expected: Floats, noise: float) -> Floats:
     return weights
 
 
-def _likeliest_noise(fit: SubspaceFit, spectrum: Spectrum) -> float:
+def _likeliest_noise(fit: SubspaceFit, spectrum: Eigenspectrum) -> float:
     """With no rows to spare for a residual: the σ² of greatest marginal likelihood."""
     root = np.sqrt(spectrum.expected)
     powers, vectors = np.linalg.eigh(root[:, None] * fit.projection.gram * root)

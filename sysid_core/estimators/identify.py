@@ -16,7 +16,7 @@ from sysid_core.models.model import Model
 from sysid_core.parallel import serial_blas, thread_map
 from sysid_core.recording.check import check
 from sysid_core.recording.choices import Choices
-from sysid_core.recording.path import Path
+from sysid_core.recording.path import SignalPath
 from sysid_core.recording.prepare import prepare
 from sysid_core.recording.prepared import Prepared
 from sysid_core.recording.rows import Rows
@@ -102,7 +102,7 @@ def identify(
     found = row.estimate(model, equations, options)
 
     responses = found.response.reshape(len(microphones), len(source), prepared.window.taps)
-    path = Path(
+    path = SignalPath(
         responses, prepared.window.first, prepared.examination.timing, source.shape[1], np.shape(y)
     )
     found = replace(found, trust=row.trust(found, equations), path=path)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.posterior import Inference, Prior
-from sysid_core.estimators.variances import Shape
+from sysid_core.inference.posterior import Inference, Prior
+from sysid_core.inference.variances import VarianceFamily
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.model import Model
 
@@ -21,7 +21,7 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
     tiles = inference.tiles
     spectra = 1 - 2 * _CORRELATIONS * np.cos(np.pi * tiles.frequency) + _CORRELATIONS**2
     features = np.array([np.ones_like(tiles.time), tiles.time])
-    shape = Shape(-np.log(spectra), features, np.array([0, 0.003]))
+    shape = VarianceFamily(-np.log(spectra), features, np.array([0, 0.003]))
     observed = inference.first_look(shape.offsets[0])
     prior = inference.roughly_tuned(Prior.diffuse(0 * observed), shape, observed)
     posterior = inference.tuned(prior, shape)

@@ -4,7 +4,7 @@ import numpy as np
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.subspace import SubspaceFit
+from sysid_core.inference.subspace import SubspaceFit
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.affinity import Affinity
 from sysid_core.models.local_frame import spread_about

@@ -12,7 +12,7 @@ from sysid_core.cache import stage
 from sysid_core.experiments.koren import Target, affinities
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.training import training_set
-from sysid_core.models.affinity import FEWEST_COMPONENTS, Affinity, Signatures, Signer
+from sysid_core.models.affinity import FEWEST_COMPONENTS, Affinity, SignatureBuilder, Signatures
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import covariance_factor
 from sysid_core.parallel import serial_blas
@@ -69,7 +69,7 @@ def _members(scene: Scene, grid: Grid) -> Ints:
 @stage
 def _coarse_signatures(scene: Scene, grid: Grid, part: int) -> Signatures:
     members = list(_members(scene, grid)[_coarse_grids(grid)[part]])
-    return Signer(training_set(scene, grid), members, FEWEST_COMPONENTS).finish()
+    return SignatureBuilder(training_set(scene, grid), members, FEWEST_COMPONENTS).finish()
 
 
 def affinity_maps(target: Target, k: int, snr: float) -> Iterator[AffinityMap]:

@@ -17,9 +17,9 @@ from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import method_named
 from sysid_core.experiments.koren import Target
 from sysid_core.experiments.occupied import OccupiedScene
-from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve
 from sysid_core.experiments.settings import Experiment, Scene
+from sysid_core.experiments.simulated_recording import SimulatedRecording
 from sysid_core.experiments.training import trained
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.anchors import unit
@@ -37,7 +37,7 @@ def _decay_rate(room: Room) -> float:
 
 
 @dataclass(frozen=True)
-class Change:
+class RoomChange:
     """Since training: degrees warmer, metres farther away, T60's relative drift, and a person.
 
     Training took one cluster about every `spacing` metres along the arc.
@@ -102,7 +102,7 @@ class Comparison:
         return float(unit(self.before) @ unit(self.after))
 
 
-def compared(change: Change, azimuth: float = 40.0) -> Comparison:
+def compared(change: RoomChange, azimuth: float = 40.0) -> Comparison:
     scenes = change.before, change.after
     before, after = (one.responses(one.points(np.array([azimuth, 0.0])))[0] for one in scenes)
     return Comparison(before, after, change.before.fs)
@@ -132,7 +132,9 @@ def _truth(target: Target, taps: int) -> Floats:
 
 @stage
 @serial_blas
-def scores(change: Change, methods: tuple[str, ...], trial: int, snr: float) -> dict[str, Score]:
+def scores(
+    change: RoomChange, methods: tuple[str, ...], trial: int, snr: float
+) -> dict[str, Score]:
     scene, model = change.after, trained(change.before, change.grid)
     rng = np.random.default_rng([change.seed, 5, trial])
     samples = Experiment.samples if change.signal == "noise" else scene.fs
@@ -141,7 +143,9 @@ def scores(change: Change, methods: tuple[str, ...], trial: int, snr: float) -> 
     x, fresh = (source_signal(change.signal, samples, scene.fs, rng)[None] for _ in range(2))
     source, judge = Excitation(x, scene.taps), Excitation(fresh, len(truth))
     clean = Excitation(x, len(truth)).convolve(truth)[: source.n_rows]
-    equations = Take(source, truth, rng.standard_normal(source.n_rows), clean).equations(snr)
+    equations = SimulatedRecording(
+        source, truth, rng.standard_normal(source.n_rows), clean
+    ).equations(snr)
     found = {}
     for name in methods:
         row = method_named(name)
@@ -164,10 +168,10 @@ def scores(change: Change, methods: tuple[str, ...], trial: int, snr: float) -> 
 
 
 @dataclass(frozen=True, eq=False)
-class Changed:
+class ChangeResults:
     """`trials[t][s]` holds the scores of trial t at CHANGE_SNRS[s]."""
 
-    change: Change
+    change: RoomChange
     trials: tuple[list[dict[str, Score]], ...]
     wanted: int
 
@@ -197,7 +201,7 @@ class Changed:
         return {method: mean for method, mean in means.items() if np.isfinite(mean).all()}
 
 
-def changed(change: Change, methods: tuple[str, ...], trials: int) -> Iterator[Changed]:
+def stream(change: RoomChange, methods: tuple[str, ...], trials: int) -> Iterator[ChangeResults]:
     """Each method's error after the change, trial by trial."""
     if not methods:
         raise ValueError("An experiment needs at least one method.")
@@ -205,4 +209,4 @@ def changed(change: Change, methods: tuple[str, ...], trials: int) -> Iterator[C
     results, done = thread_map(lambda cell: scores(change, methods, *cell), cells), []
     for _ in range(trials):
         done.append([next(results) for _ in CHANGE_SNRS])
-        yield Changed(change, tuple(done), trials)
+        yield ChangeResults(change, tuple(done), trials)

@@ -14,8 +14,8 @@ from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import METHODS, Method, method_named
 from sysid_core.experiments.folds import centres_of, folds_of, gaps_of, places_of
 from sysid_core.experiments.played import Played, played_for
-from sysid_core.experiments.recordings import Take
 from sysid_core.experiments.results import Curve, Outcome, curves_of
+from sysid_core.experiments.simulated_recording import SimulatedRecording
 from sysid_core.experiments.spacing import Miss, Prediction, band_edges, miss_of
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.operator import Operator
@@ -205,21 +205,27 @@ def _identified(
     source = through(x, taps)
     room = through(x, taps + tail) if tail else source
 
-    def recorded(truth: Floats) -> Take:
+    def recorded(truth: Floats) -> SimulatedRecording:
         clean = room.convolve(truth.ravel()).reshape(microphones, -1)[:, : x.shape[1] + taps - 1]
-        return Take(source, truth.ravel(), rng.standard_normal(source.n_rows), clean.ravel())
+        return SimulatedRecording(
+            source, truth.ravel(), rng.standard_normal(source.n_rows), clean.ravel()
+        )
 
     local = any(row.local for row in rows.values())
-    take, *others = map(recorded, truths[: None if local else 1])
+    recording, *others = map(recorded, truths[: None if local else 1])
     # Fitting the tail of one stretch of noise earns nothing on the next.
-    judge = Take(through(played.draw(rng), taps + tail), take.truth, np.empty(0)) if tail else take
+    judge = (
+        SimulatedRecording(through(played.draw(rng), taps + tail), recording.truth, np.empty(0))
+        if tail
+        else recording
+    )
 
     def options(snr: float) -> Options:
         crude = [other.equations(snr).least_squares()[0] for other in others]
         return Options(model.k, affinity=affinity_of(model, np.array(crude)) if crude else None)
 
     def estimate(row: Method, snr: float) -> Estimate:
-        found = row.estimate(model, take.equations(snr), asked[snr])
+        found = row.estimate(model, recording.equations(snr), asked[snr])
         padded = np.pad(found.response.reshape(-1, taps), ((0, 0), (0, tail)))
         return replace(found, response=padded.ravel())
 

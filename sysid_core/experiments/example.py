@@ -32,25 +32,25 @@ class Example:
 @stage
 @serial_blas
 def example(target: Target, methods: tuple[str, ...], k: int, snr: float) -> Example:
-    take = target.take()
+    recording = target.recording()
     # One signal serves every room, position and SNR, and it remembers its projections.
     signal = (target.scene.seed, target.trial, target.samples, target.scene.taps)
-    take.source = shared.get((Example, signal), lambda: take.source)
+    recording.source = shared.get((Example, signal), lambda: recording.source)
 
     def estimate(name: str) -> Estimate:
         key = (Example, target, snr, name, k if METHODS[name].local else None)
-        return shared.get(key, lambda: estimates(target, take, name, k, (snr,))[0])
+        return shared.get(key, lambda: estimates(target, recording, name, k, (snr,))[0])
 
     found = {name: estimate(name) for name in methods}
     bound = Bound(
         trained(target.scene, target.grid).spectrum.all_eigenvalues,
-        take.source.trace,
+        recording.source.trace,
         # On a copy, so that its dense factor is not kept.
-        shared.get((inverse_trace, signal), lambda: inverse_trace(target.take().source)),
-        take.noise_variance(snr),
+        shared.get((inverse_trace, signal), lambda: inverse_trace(target.recording().source)),
+        recording.noise_variance(snr),
     )
-    mse = {name: take.mse(one.response) for name, one in found.items()}
-    return Example(target, take.truth, found, mse, bound)
+    mse = {name: recording.mse(one.response) for name, one in found.items()}
+    return Example(target, recording.truth, found, mse, bound)
 
 
 @stage

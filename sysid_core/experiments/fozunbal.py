@@ -9,7 +9,7 @@ import numpy as np
 from sysid_core.acoustics.simulator import high_passed
 from sysid_core.arrays import Floats
 from sysid_core.experiments.conference import NearEnd
-from sysid_core.experiments.dimension import Study, Tradeoff, tradeoffs
+from sysid_core.experiments.tradeoff import Study, Tradeoff, tradeoffs
 from sysid_core.models.dimension import cumulative_share
 from sysid_core.parallel import last, thread_map
 from sysid_core.tables import text_table

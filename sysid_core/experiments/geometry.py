@@ -72,7 +72,7 @@ def euclidean_distances(target: Target, snr: float) -> Floats:
     """‖ĥ − h̄ᵢ‖² from the least-squares estimate to each cluster's mean, (clusters,)."""
     training = training_set(target.scene, target.grid)
     means = np.array([training.rows(rows).mean(axis=0) for rows in cluster_members(training)])
-    return np.sum((means - target.take().equations(snr).least_squares()[0]) ** 2, axis=1)
+    return np.sum((means - target.recording().equations(snr).least_squares()[0]) ** 2, axis=1)
 
 
 @dataclass(frozen=True, eq=False)

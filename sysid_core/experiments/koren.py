@@ -11,11 +11,15 @@ from sysid_core.arrays import Floats
 from sysid_core.cache import MEGABYTE, Memo, shared, stage
 from sysid_core.estimators.estimate import Estimate, Options
 from sysid_core.estimators.methods import METHODS
-from sysid_core.estimators.subspace import SubspaceFit
-from sysid_core.experiments.recordings import Take, neighbour_errors, white_take
 from sysid_core.experiments.results import Outcome, Results
 from sysid_core.experiments.settings import HINDSIGHT, Experiment, Scene
+from sysid_core.experiments.simulated_recording import (
+    SimulatedRecording,
+    neighbour_errors,
+    white_recording,
+)
 from sysid_core.experiments.training import perturbed, trained
+from sysid_core.inference.subspace import SubspaceFit
 from sysid_core.models.affinity import Affinity, affinities_in_noise
 from sysid_core.models.model import Model
 from sysid_core.parallel import last, serial_blas, thread_map
@@ -36,10 +40,10 @@ class Target:
     samples: int
     trial: int
 
-    def take(self) -> Take:
+    def recording(self) -> SimulatedRecording:
         """A new object each time, so that what estimators derive from it is freed with it."""
         rng = np.random.default_rng([self.scene.seed, 2, self.trial])
-        return white_take(_true_response(self.scene, self.angles), self.samples, rng)
+        return white_recording(_true_response(self.scene, self.angles), self.samples, rng)
 
     def neighbours(self) -> tuple[Floats, Floats]:
         """The responses h (50, taps) at the perturbed positions, and errors e such that least
@@ -50,7 +54,7 @@ class Target:
             rng = np.random.default_rng([scene.seed, 3, self.trial])
             angles = perturbed(np.array([self.angles]), self.grid, scene.spread, rng)[0, 1:]
             errors = neighbour_errors(scene.seed, self.trial, self.samples, scene.taps)
-            deviation = np.sqrt(self.take().noise_variance(0))
+            deviation = np.sqrt(self.recording().noise_variance(0))
             return scene.responses(scene.points(angles)), deviation * errors
 
         return _recent_neighbours.get(self, simulate)
@@ -90,43 +94,47 @@ def random_target(experiment: Experiment, trial: int) -> Target:
 
 
 def estimates(
-    target: Target, take: Take, method: str, k: int, snrs: tuple[float, ...]
+    target: Target, recording: SimulatedRecording, method: str, k: int, snrs: tuple[float, ...]
 ) -> list[Estimate]:
     """Run one method on the target's recording at each SNR."""
     row = METHODS[method]
     model = trained(target.scene, target.grid) if row.learned else None
     known = affinities(target, snrs) if row.local else [None] * len(snrs)
     return [
-        row.estimate(model, take.equations(snr), Options(k=k, affinity=affinity))
+        row.estimate(model, recording.equations(snr), Options(k=k, affinity=affinity))
         for snr, affinity in zip(snrs, known, strict=True)
     ]
 
 
-def _every_dimension(model: Model, take: Take, snrs: tuple[float, ...]) -> Floats:
+def _every_dimension(
+    model: Model, recording: SimulatedRecording, snrs: tuple[float, ...]
+) -> Floats:
     """Global PCA's MSE at each SNR and each d, (snrs, r + 1). This reads the truth."""
-    ideal = SubspaceFit(take.equations(np.inf), model.spectrum)
+    ideal = SubspaceFit(recording.equations(np.inf), model.spectrum)
     curves = []
     for snr in snrs:
-        noise = SubspaceFit(take.equations(snr), model.spectrum).innovations - ideal.innovations
+        noise = (
+            SubspaceFit(recording.equations(snr), model.spectrum).innovations - ideal.innovations
+        )
         curves.append(np.cumsum([ideal.residual_energy(0), *(noise**2 - ideal.innovations**2)]))
-    return np.array(curves) / take.energy
+    return np.array(curves) / recording.energy
 
 
 @serial_blas
 def run_trial(experiment: Experiment, trial: int) -> dict[str, Outcome]:
     """Every method on one random source. Only methods that use k run again when k changes."""
     target, snrs = random_target(experiment, trial), experiment.snrs
-    take = functools.cache(target.take)
+    recording = functools.cache(target.recording)
 
     def score(method: str) -> Outcome:
         if method == HINDSIGHT:
-            return Outcome(_every_dimension(trained(target.scene, target.grid), take(), snrs))
-        found = estimates(target, take(), method, experiment.k, snrs)
+            return Outcome(_every_dimension(trained(target.scene, target.grid), recording(), snrs))
+        found = estimates(target, recording(), method, experiment.k, snrs)
         wrong = [target.is_far(one.cluster) for one in found if one.cluster is not None]
         # Auto fits one or two angles, so its mean over 50 trials would scatter by about 1 dB.
-        luck = take().luck(target.tangents(), snrs) if method == "auto" else None
+        luck = recording().luck(target.tangents(), snrs) if method == "auto" else None
         return replace(
-            take().outcome(found), wrong_cluster=np.array(wrong) if wrong else None, luck=luck
+            recording().outcome(found), wrong_cluster=np.array(wrong) if wrong else None, luck=luck
         )
 
     def cached(method: str) -> Outcome:

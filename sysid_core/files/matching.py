@@ -25,16 +25,16 @@ def matched(table: PositionTable, files: list[File], count: int) -> tuple[Ints, 
     if is_file_each:
         index = _indexed(files)
         if column := _name_column(table, index):
-            rows = _rows_by_name(table.source, column, files, index)
-            return rows, Matching(table.source.name, column.heading)
+            rows = _rows_by_name(table.file, column, files, index)
+            return rows, Matching(table.file.name, column.heading)
     if len(table.points) != count:
-        raise table.source.error(f"has {len(table.points)} positions for {count} responses.")
+        raise table.file.error(f"has {len(table.points)} positions for {count} responses.")
     if files != by_digits(files) and not table.ascends:
-        raise table.source.error(
+        raise table.file.error(
             "names no files, and their order depends on how signs and decimals are read, as in "
             f"{files[0].path.name}. Add a column with each row's file name."
         )
-    return np.arange(count), Matching(table.source.name, None)
+    return np.arange(count), Matching(table.file.name, None)
 
 
 def _indexed(files: list[File]) -> _Index:

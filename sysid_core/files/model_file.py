@@ -41,10 +41,10 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         write_model(model, stream)
 
 
-def is_model(source: Readable) -> bool:
+def is_model(file: Readable) -> bool:
     """Whether this is a model file, of any version. Only its index is read."""
     try:
-        with File.of(source).open() as stream, zipfile.ZipFile(stream) as archive:
+        with File.of(file).open() as stream, zipfile.ZipFile(stream) as archive:
             return {"format_version.npy", "responses.npy"} <= set(archive.namelist())
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
         return False

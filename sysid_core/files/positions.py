@@ -36,7 +36,7 @@ class PositionTable:
     `ascends` says that some coordinate, as it was typed, rises from row to row.
     """
 
-    source: File
+    file: File
     points: Floats
     about_origin: bool
     others: list[Column]

@@ -31,7 +31,7 @@ class Signatures:
         return (vectors / self.scale).astype(np.float32) @ rows.T
 
 
-class Signer:
+class SignatureBuilder:
     """Gathers the signature of each cluster, with at most k components."""
 
     def __init__(self, training: TrainingSet, members: list[Ints], k: int) -> None:

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from sysid_core.arrays import Floats, Ints, finite_floats, whole_number
 from sysid_core.cache import MEGABYTE, Memo
 from sysid_core.linalg.tiles import Tiles, sparsest_tiles
-from sysid_core.models.affinity import Signatures, Signer
+from sysid_core.models.affinity import SignatureBuilder, Signatures
 from sysid_core.models.anchors import Anchors, anchors_of
+from sysid_core.models.eigenspectrum import Eigenspectrum, global_pca
 from sysid_core.models.field import FEWEST_PLACES, WaveField, has_field
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
-from sysid_core.models.spectrum import Spectrum, global_pca
 from sysid_core.models.training import LazyResponses, TrainingSet
 from sysid_core.parallel import together
 
@@ -51,11 +51,11 @@ class Model:
     @property
     def signatures(self) -> Signatures:
         return self.learned(
-            "signatures", lambda: Signer(self.training, self.members, self.k).finish()
+            "signatures", lambda: SignatureBuilder(self.training, self.members, self.k).finish()
         )
 
     @property
-    def spectrum(self) -> Spectrum:
+    def spectrum(self) -> Eigenspectrum:
         return self.learned("spectrum", lambda: global_pca(self.training, centred=self.centred))
 
     @property
@@ -110,7 +110,7 @@ class Model:
             return
 
         def sign_on_the_way() -> Signatures:
-            signer = Signer(self.training, self.members, self.k)
+            signer = SignatureBuilder(self.training, self.members, self.k)
             self.learned(
                 "spectrum",
                 lambda: global_pca(self.training, centred=self.centred, share=signer.see),

@@ -8,7 +8,7 @@ from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Ints, excerpt
 from sysid_core.linalg.frames import levelled, power, single_precision
-from sysid_core.recording.source import Source
+from sysid_core.recording.source import SourceSignal
 
 _RARE = 8.0  # nats by which a peak must be less likely than the highest that chance would give
 _UNPLAYED = 1e-5  # of the source's mean power: anything fainter is not raised
@@ -30,7 +30,7 @@ class Look:
     beyond chance, the clearest first, and `scores` the energy of their correlation there.
     """
 
-    source: Source
+    source: SourceSignal
     heard: Floats
     x: Floats
     y: Floats
@@ -38,7 +38,7 @@ class Look:
     scores: Floats
 
     @classmethod
-    def at(cls, source: Source, y: Floats) -> "Look":
+    def at(cls, source: SourceSignal, y: Floats) -> "Look":
         played = levelled(source.x, source.hop, _UNPLAYED)
         heard = np.array([levelled(one, source.hop) for one in y])
         return cls(source, y, played, heard, *_clear_lags(played, heard))

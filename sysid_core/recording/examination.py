@@ -12,7 +12,7 @@ from sysid_core.linalg.stack import stacked
 from sysid_core.recording.clipping import Clipping
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.rows import Edges, Rows, Window
-from sysid_core.recording.source import Source
+from sysid_core.recording.source import SourceSignal
 from sysid_core.recording.timing import Timing, filtered
 from sysid_core.recording.variation import Variation, between_sweeps, variation_of
 
@@ -27,7 +27,7 @@ class Examination:
     """
 
     timing: Timing
-    source: Source
+    source: SourceSignal
     recorded: Floats
     clippings: list[Clipping]
     y: Floats

@@ -6,7 +6,7 @@ from scipy.fft import rfft
 from sysid_core.arrays import Floats, Ints
 from sysid_core.linalg.frames import levelled, power, single_precision, smoothed
 from sysid_core.recording.rows import Window
-from sysid_core.recording.source import LONGEST_SECONDS, Source
+from sysid_core.recording.source import LONGEST_SECONDS, SourceSignal
 
 _BANDS = (0, 1 / 64, 1 / 16, 1 / 4, 3 / 4)  # lower ends, in half rates: low notes ring longest
 _FLOOR_QUANTILE = 0.7  # of the lags to one side, high enough to count a talker in
@@ -20,7 +20,9 @@ _CAP = 8.0  # the most that one block counts, so that a lone click does not brid
 _EVIDENCE = 14.0  # summed over a band's cells, before the response is believed to go on
 
 
-def extended(window: Window, lags: Window, left: Floats, source: Source, heard: range) -> Window:
+def extended(
+    window: Window, lags: Window, left: Floats, source: SourceSignal, heard: range
+) -> Window:
     """`window`, grown within `lags` as far as the source still explains `left`, the samples
     `heard` of a recording or of its residual."""
     block = source.hop
@@ -42,7 +44,7 @@ def extended(window: Window, lags: Window, left: Floats, source: Source, heard: 
     return Window(window.first - earlier, window.stop + later)
 
 
-def _over_the_floor(starts: Ints, left: Floats, source: Source, heard: range) -> Floats:
+def _over_the_floor(starts: Ints, left: Floats, source: SourceSignal, heard: range) -> Floats:
     """The energy of each block of lags over what noise would give, (blocks, bins).
 
     A sweep plays each frequency once, so its echoes show as energy above the lags around. Any other

@@ -12,7 +12,7 @@ from sysid_core.recording.timing import Timing
 
 
 @dataclass(frozen=True, eq=False)
-class Path:
+class SignalPath:
     """`responses` (microphones, loudspeakers, taps) start at `lag` on the working clock.
 
     They were found from a source of `played` samples and a recording of shape `recorded`.

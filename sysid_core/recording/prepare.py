@@ -13,7 +13,7 @@ from sysid_core.recording.placement import placed
 from sysid_core.recording.prepared import Prepared
 from sysid_core.recording.rows import EDGES, edges_by_length
 from sysid_core.recording.sighting import Sighting
-from sysid_core.recording.source import Source
+from sysid_core.recording.source import SourceSignal
 from sysid_core.recording.timing import Timing
 
 _EDGE_SHARE = 0.12  # a response's length over the recording's, up to which edges start as silent
@@ -24,7 +24,7 @@ def prepare(
 ) -> Prepared:
     """x is (loudspeakers, samples) and y (microphones, samples), each at its own rate."""
     heard = round(y.shape[1] * timing.fs / timing.microphone_fs)
-    first = Sighting.of(Source(timing.played(x), heard, timing.fs), y, timing, choices)
+    first = Sighting.of(SourceSignal(timing.played(x), heard, timing.fs), y, timing, choices)
     can_drift = choices.drift is None and first.shows_drift
     seen = (_sharpest(first, y) if can_drift else first).with_repeats(x)
     found = _examined(seen, y, can_drift)

@@ -9,7 +9,7 @@ from sysid_core.recording.arrival import Look
 from sysid_core.recording.choices import Choices
 from sysid_core.recording.extent import MARGIN, extended
 from sysid_core.recording.rows import Window
-from sysid_core.recording.source import LONGEST_SECONDS, Source
+from sysid_core.recording.source import LONGEST_SECONDS, SourceSignal
 from sysid_core.recording.timing import Timing
 
 _LEAD_SECONDS = 0.003  # ahead of the first sound, for a band-limited pulse's ringing
@@ -29,7 +29,7 @@ class Sighting:
     peak: int | None
 
     @classmethod
-    def of(cls, source: Source, y: Floats, timing: Timing, choices: Choices) -> "Sighting":
+    def of(cls, source: SourceSignal, y: Floats, timing: Timing, choices: Choices) -> "Sighting":
         look = Look.at(source, timing.heard(y))
         lags = look.clear
         if (first := choices.lag(timing)) is not None:
@@ -42,7 +42,7 @@ class Sighting:
         source, first = self.look.source, -(self.peak or 0)
         x = source.x[:, max(first, 0) : max(first + self.look.y.shape[1], 0)]
         is_cut = 0 < x.shape[1] < 0.9 * source.x.shape[1] and x.any()
-        return not (Source(x, x.shape[1], source.fs) if is_cut else source).is_lone_sweep
+        return not (SourceSignal(x, x.shape[1], source.fs) if is_cut else source).is_lone_sweep
 
     def with_repeats(self, x: Floats) -> "Sighting":
         """Of all the playings of the raw source x together, from the first on."""
@@ -56,7 +56,9 @@ class Sighting:
             return self
         first = playings[0][0]
         timing = replace(self.timing, playings=tuple((at - first, gain) for at, gain in playings))
-        look = Look.at(Source(timing.played(x), self.look.y.shape[1], timing.fs), self.look.heard)
+        look = Look.at(
+            SourceSignal(timing.played(x), self.look.y.shape[1], timing.fs), self.look.heard
+        )
         near = np.abs(look.clear - self.peak - first) <= self._samples(_LEAD_SECONDS)
         return Sighting(timing, self.choices, look, look.strongest(look.clear[near]))
 

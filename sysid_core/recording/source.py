@@ -18,7 +18,7 @@ _PERIODIC = 0.25  # a correlation with itself that four playings at uneven gaps 
 _SHORTEST_PERIOD = 512  # samples; anything shorter is a pitch
 
 
-class Source:
+class SourceSignal:
     """x (loudspeakers, samples) on the working clock, as heard in a recording of `heard` samples.
 
     `energy` (frames, bins) is its energy in each cell of the short-time spectra with `hop`.

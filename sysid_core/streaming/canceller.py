@@ -11,10 +11,10 @@ from sysid_core.models.model import Model
 from sysid_core.models.training import MOST_LOUDSPEAKERS
 from sysid_core.parallel import serial_blas
 from sysid_core.streaming.delay import LONGEST_SECONDS
-from sysid_core.streaming.fit import FRAMES
 from sysid_core.streaming.framing import Framing, History
 from sysid_core.streaming.guard import Guard
 from sysid_core.streaming.mix import ModelMix
+from sysid_core.streaming.refit import FRAMES
 from sysid_core.streaming.trained import InField, InSubspace, at_rate
 from sysid_core.streaming.untrained import Untrained
 

@@ -19,7 +19,7 @@ _LEARNED = 2.0  # times the estimate's envelope, which understates bands not yet
 _UNKNOWN = 3.0  # times the gain, at first: too wide a prior costs less than too narrow a one
 
 
-class Prior(Protocol):
+class PathPrior(Protocol):
     """A response is `origin` + `expand`(coordinates), and the coordinates are independent."""
 
     size: int
@@ -37,7 +37,7 @@ class Prior(Protocol):
         """
 
 
-class Decay:
+class DecayPrior:
     """Each tap varies as its neighbours do in the estimate so far."""
 
     def __init__(self, framing: Framing, loudspeakers: int, taps: int) -> None:
@@ -67,7 +67,7 @@ class Decay:
         return np.tile(penalty, len(response)), precondition
 
 
-class Components:
+class ComponentPrior:
     """A model's principal components, each with its cross-validated variance, at any gain.
 
     With a `dimension`, Fozunbal's Eq. (12): that many components, free, about the mean as it is.

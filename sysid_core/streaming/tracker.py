@@ -8,7 +8,7 @@ import numpy as np
 from sysid_core.arrays import Floats
 from sysid_core.models.model import Model
 from sysid_core.streaming.lookout import Lookout
-from sysid_core.streaming.moving import Track
+from sysid_core.streaming.track import Track
 
 _TRIAL_STEPS = 5  # that a rival track gets
 _WINNING = 0.9  # nats a frequency, over its steps, by which it must leave less; twice if locked

@@ -6,9 +6,9 @@ from sysid_core.arrays import Floats, Spectra
 from sysid_core.models.model import Model, fit
 from sysid_core.models.training import TrainingSet
 from sysid_core.recording.timing import retimed
-from sysid_core.streaming.fit import Fit
 from sysid_core.streaming.framing import Framing, History
-from sysid_core.streaming.priors import Components
+from sysid_core.streaming.priors import ComponentPrior
+from sysid_core.streaming.refit import Refit
 from sysid_core.streaming.tracker import Tracker
 from sysid_core.streaming.untrained import Untrained
 
@@ -28,14 +28,14 @@ def at_rate(model: Model, fs: float) -> Model:
 
 
 class InSubspace:
-    """A `Fit` of the model's principal components."""
+    """A `Refit` of the model's principal components."""
 
     def __init__(
         self, framing: Framing, model: Model, untrained: Untrained,
         dimension: int | None, memory: float,
     ) -> None:  # fmt: skip
-        self._prior, self._untrained = Components(framing, model, dimension), untrained
-        self._fit = Fit(framing, self._prior, memory)
+        self._prior, self._untrained = ComponentPrior(framing, model, dimension), untrained
+        self._fit = Refit(framing, self._prior, memory)
         untrained.followers.append(self._fit)
 
     @property

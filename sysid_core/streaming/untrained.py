@@ -6,10 +6,10 @@ from sysid_core.arrays import Floats, Spectra
 from sysid_core.linalg.frames import power
 from sysid_core.streaming.bank import Bank
 from sysid_core.streaming.delay import DelayFinder
-from sysid_core.streaming.fit import FRAMES, Fit
 from sysid_core.streaming.framing import TINY, Framing
 from sysid_core.streaming.mix import Mix
-from sysid_core.streaming.priors import Decay
+from sysid_core.streaming.priors import DecayPrior
+from sysid_core.streaming.refit import FRAMES, Refit
 from sysid_core.streaming.trim import Trim
 
 # Tuned on double talk in simulated and measured rooms. Losses are in nats a bin.
@@ -26,15 +26,15 @@ _FIT_KEPT = 0.3  # of the response, after a jump
 
 
 class Untrained:
-    """Mixes the untouched microphone, a `Fit`, a `Bank` and a `Trim` of their mix.
+    """Mixes the untouched microphone, a `Refit`, a `Bank` and a `Trim` of their mix.
 
     It tells them when to start again, and with them the `followers`: fits with other priors.
     """
 
     def __init__(self, framing: Framing, loudspeakers: int, taps: int, memory: float) -> None:
         self._framing, self._taps = framing, taps
-        self.fit = Fit(framing, Decay(framing, loudspeakers, taps), memory)
-        self.followers: list[Fit] = []
+        self.fit = Refit(framing, DecayPrior(framing, loudspeakers, taps), memory)
+        self.followers: list[Refit] = []
         self._bank = Bank(framing, loudspeakers, taps)
         self._finder = DelayFinder(framing, loudspeakers)
         self._mix = Mix(3 + len(self._bank), framing.bins)

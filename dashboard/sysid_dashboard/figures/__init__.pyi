@@ -9,13 +9,13 @@ from .chart import Chart as Chart
 from .chart import Layer as Layer
 from .curves import mse_curves as mse_curves
 from .curves import wrong_clusters as wrong_clusters
-from .dimension import cumulative_eigenvalues as cumulative_eigenvalues
-from .dimension import eigenvalue_shares as eigenvalue_shares
-from .dimension import error_against_dimension as error_against_dimension
 from .echo import echo_reduction_over_time as echo_reduction_over_time
 from .echo import misalignment_over_time as misalignment_over_time
 from .echo import rectifier_sounds as rectifier_sounds
 from .echo import residual_sounds as residual_sounds
+from .fozunbal import cumulative_eigenvalues as cumulative_eigenvalues
+from .fozunbal import eigenvalue_shares as eigenvalue_shares
+from .fozunbal import error_against_dimension as error_against_dimension
 from .geometry import distance_against_affinity as distance_against_affinity
 from .geometry import manifold as manifold
 from .geometry import slant as slant

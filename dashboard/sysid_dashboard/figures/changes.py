@@ -3,7 +3,7 @@
 import numpy as np
 
 from sysid_core.acoustics.person import HEIGHT, RADIUS
-from sysid_core.experiments.changes import CHANGE_SNRS, Change, Changed, Comparison, Score
+from sysid_core.experiments.changes import CHANGE_SNRS, ChangeResults, Comparison, RoomChange, Score
 from sysid_core.experiments.occupied import arc_of
 from sysid_core.experiments.results import LABELS
 from sysid_dashboard.figures.chart import (
@@ -23,7 +23,7 @@ from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
 from sysid_dashboard.figures.wording import effect
 
 
-def _basis(found: Changed) -> str:
+def _basis(found: ChangeResults) -> str:
     return f"{found.change.grid}, {len(found.trials)} of {counted(found.wanted, 'trial')}"
 
 
@@ -36,7 +36,7 @@ def _kept(levels: dict[str, float]) -> str:
     return f"Against least squares, {'; '.join(effects)}."
 
 
-def errors_after_change(found: Changed, snr: float = 20) -> Chart:
+def errors_after_change(found: ChangeResults, snr: float = 20) -> Chart:
     curves = found.curves
     layers, levels = curve_layers(CHANGE_SNRS, curves), levels_at(snr, CHANGE_SNRS, curves)
     return Chart(
@@ -51,7 +51,7 @@ def errors_after_change(found: Changed, snr: float = 20) -> Chart:
     )
 
 
-def trust_after_change(found: Changed, snr: float = 20) -> Chart:
+def trust_after_change(found: ChangeResults, snr: float = 20) -> Chart:
     trust = found.trust
     layers = [
         Layer("line", LABELS[name], CHANGE_SNRS, mean, colour=COLOURS[name])
@@ -84,7 +84,9 @@ def _beside(found: float | None, true: float, unit: str, digits: int) -> str:
     return f"{'no change' if found is None else amount(found)} (true: {truth})"
 
 
-def found_change(change: Change, one: Score, snr: float, found: Changed | None = None) -> Chart:
+def found_change(
+    change: RoomChange, one: Score, snr: float, found: ChangeResults | None = None
+) -> Chart:
     """What Auto says of the room: in `one` recording at `snr`, and in each trial of `found`."""
     snrs, degrees = np.empty(0), np.empty(0)
     if found and "auto" in found.curves:
@@ -119,7 +121,7 @@ def found_change(change: Change, one: Score, snr: float, found: Changed | None =
     )
 
 
-def changed_room(change: Change) -> Chart:
+def changed_room(change: RoomChange) -> Chart:
     """The room from above: where it was trained, where the source is now, and the person."""
     scene, person = change.after, change.person
     trained, arc = change.before.points(change.grid.centres), arc_of(scene)

@@ -10,7 +10,6 @@ from sysid_core.acoustics.layouts import to_angles
 from sysid_core.arrays import Floats, decibels
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.experiments.evaluation import Evaluation
-from sysid_core.experiments.own_data import Identified
 from sysid_core.experiments.results import LABELS
 from sysid_core.experiments.spacing import ENOUGH_DB
 from sysid_core.models.dimension import cumulative_share
@@ -26,8 +25,9 @@ from sysid_dashboard.figures.chart import (
     signed,
 )
 from sysid_dashboard.figures.curves import curve_layers
-from sysid_dashboard.figures.dimension import eigenvalue_chart
+from sysid_dashboard.figures.fozunbal import eigenvalue_chart
 from sysid_dashboard.figures.responses import AMPLITUDE, TIME, milliseconds
+from sysid_dashboard.runtime.own_data import Identified
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_POINTS = 150, 400, 3000
 _T60_FLOOR_DB = -35  # where the fit of `measure_decay` ends

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sysid_core.experiments.own_data import Identified
-from sysid_core.experiments.takes import (
+from sysid_core.files.browser_takes import (
     BAND_HZ,
     ENOUGH_HEADROOM_DB,
     FS,
@@ -16,6 +15,7 @@ from sysid_core.experiments.takes import (
 )
 from sysid_dashboard.figures.chart import ACCENT, PALE, Chart, Layer
 from sysid_dashboard.figures.measurements import decay_chart, estimate_spectrum
+from sysid_dashboard.runtime.own_data import Identified
 
 _ALIKE_DB = -10  # a tenth of the energy differs
 _LEAST_HEADROOM_DB = 20  # with less, most of the fitted slope is the estimator's and not the room's

@@ -1,4 +1,4 @@
-"""What answers may quote from each source's live result, and how they are filled in."""
+"""What answers may quote from each computation's live result, and how they are filled in."""
 
 import operator
 import re
@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from sysid_core.arrays import decibels
-from sysid_core.experiments.changes import CHANGE_SNRS, Changed
-from sysid_core.experiments.dimension import Tradeoff
+from sysid_core.experiments.changes import CHANGE_SNRS, ChangeResults
 from sysid_core.experiments.echo import Echoes
 from sysid_core.experiments.geometry import Dip, Slant
 from sysid_core.experiments.moving import SETTLING_SECONDS, Followed
 from sysid_core.experiments.results import LABELS, Results
 from sysid_core.experiments.talker import TALKER_SNRS, Heard
+from sysid_core.experiments.tradeoff import Tradeoff
 from sysid_dashboard.figures.curves import levels_at
 
 
@@ -70,7 +70,7 @@ def _echoes(state: Any, found: Echoes) -> dict[str, Any]:
     }
 
 
-def _changed(state: Any, found: Changed) -> dict[str, Any]:
+def _changed(state: Any, found: ChangeResults) -> dict[str, Any]:
     now, cleanest = (levels_at(at, CHANGE_SNRS, found.curves) for at in (state.snr, np.inf))
     return _errors(now) | {"cleanest": cleanest}
 
@@ -169,6 +169,6 @@ def filled(template: str, facts: dict[str, Any]) -> str:
 def facts_of(state: Any, results: dict[str, Any]) -> dict[str, Any]:
     """The settings, and what the finished results add to them."""
     facts: dict[str, Any] = state.values()
-    for source in results.keys() & FACTS:
-        facts |= FACTS[source](state, results[source])
+    for computation in results.keys() & FACTS:
+        facts |= FACTS[computation](state, results[computation])
     return facts

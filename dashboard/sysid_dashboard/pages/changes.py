@@ -13,7 +13,7 @@ from sysid_core.experiments.occupied import nearest_free_place
 from sysid_dashboard import figures
 from sysid_dashboard.pages.knobs import clipped, methods_knob, seed_knob, snr_knob, trials_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.runtime.feeds import Source, call
+from sysid_dashboard.runtime.feeds import Computation, job
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.opening import Try
@@ -62,10 +62,10 @@ class ChangesSettings(Settings):
     seed = seed_knob()
 
     @property
-    def change(self) -> changes.Change:
+    def change(self) -> changes.RoomChange:
         drift, farther = self.t60_drift / 100, self.farther / 100
         person = Person(self.person_x, self.person_y) if self.person else None
-        return changes.Change(
+        return changes.RoomChange(
             self.warmer,
             farther,
             drift,
@@ -126,12 +126,14 @@ class ChangesPage(Page):
         ),
     )
     settings_type = ChangesSettings
-    sources = {  # noqa: RUF012
-        "changed": Source(
-            lambda state: call(changes.changed, state.change, tuple(state.methods), state.trials)
+    computations = {  # noqa: RUF012
+        "changed": Computation(
+            lambda state: job(changes.stream, state.change, tuple(state.methods), state.trials)
         ),
-        "compared": Source(lambda state: call(changes.compared, state.change)),
-        "one": Source(lambda state: call(changes.scores, state.change, ("auto",), 0, state.snr)),
+        "compared": Computation(lambda state: job(changes.compared, state.change)),
+        "one": Computation(
+            lambda state: job(changes.scores, state.change, ("auto",), 0, state.snr)
+        ),
     }
     views = {  # noqa: RUF012
         "errors": View(

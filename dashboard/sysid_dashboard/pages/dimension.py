@@ -3,14 +3,14 @@
 import param
 
 from sysid_core.acoustics.signals import SIGNALS
-from sysid_core.experiments import dimension, echo
+from sysid_core.experiments import echo, tradeoff
 from sysid_core.experiments.conference import LAYOUTS, NearEnd
 from sysid_core.models.training import MOST_LOUDSPEAKERS
 from sysid_dashboard import figures
-from sysid_dashboard.figures.dimension import training_basis
+from sysid_dashboard.figures.fozunbal import training_basis
 from sysid_dashboard.pages.knobs import EIGENVALUES_HELP, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime.feeds import Computation, Job, job
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.opening import Try
@@ -68,18 +68,18 @@ class DimensionSettings(Settings):
         return 1 / (1 + 10 ** (-self.correlation / 10))
 
 
-def _tradeoff(state: DimensionSettings) -> Call:
-    return call(dimension.tradeoffs, dimension.Study(state.near, state.shared_power), state.snr)
+def _tradeoff(state: DimensionSettings) -> Job:
+    return job(tradeoff.tradeoffs, tradeoff.Study(state.near, state.shared_power), state.snr)
 
 
-def _echoes(state: DimensionSettings) -> Call:
+def _echoes(state: DimensionSettings) -> Job:
     scene = echo.Call(state.near, state.shared_power, state.snr, state.signal)
-    return call(
+    return job(
         echo.echoes, scene, min(state.d, state.loudspeakers * state.near.taps), state.rectifier
     )
 
 
-def _eigenvalues(state: DimensionSettings, found: dimension.Tradeoff) -> figures.Chart:
+def _eigenvalues(state: DimensionSettings, found: tradeoff.Tradeoff) -> figures.Chart:
     used = found.rules()["global-pca"][0]
     return figures.cumulative_eigenvalues(found.bound, used, training_basis(state.near))
 
@@ -129,7 +129,7 @@ class DimensionPage(Page):
         ),
     )
     settings_type = DimensionSettings
-    sources = {"tradeoff": Source(_tradeoff), "echoes": Source(_echoes)}  # noqa: RUF012
+    computations = {"tradeoff": Computation(_tradeoff), "echoes": Computation(_echoes)}  # noqa: RUF012
     views = {  # noqa: RUF012
         "tradeoff": View(
             "Error against dimension",

@@ -8,7 +8,7 @@ from sysid_dashboard import figures
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.room_settings import RoomSettings
-from sysid_dashboard.runtime.feeds import Source, call
+from sysid_dashboard.runtime.feeds import Computation, job
 from sysid_dashboard.widgets.board import View
 
 
@@ -43,18 +43,20 @@ def _distances(*, mirror: bool) -> View:
 class GeometryPage(Page):
     title = "Geometry"
     settings_type = GeometrySettings
-    sources = {  # noqa: RUF012
-        "helix": Source(lambda state: call(geometry.helix, state.pieces)),
-        "manifold": Source(
-            lambda state: call(
+    computations = {  # noqa: RUF012
+        "helix": Computation(lambda state: job(geometry.helix, state.pieces)),
+        "manifold": Computation(
+            lambda state: job(
                 geometry.response_manifold, state.scene(), state.clusters, state.pieces
             )
         ),
-        "arc": RoomPage.sources["arc"],
-        "euclidean": Source(
-            lambda state: call(geometry.euclidean_distances, state.target(ARC), state.snr)
+        "arc": RoomPage.computations["arc"],
+        "euclidean": Computation(
+            lambda state: job(geometry.euclidean_distances, state.target(ARC), state.snr)
         ),
-        "slant": Source(lambda state: call(geometry.Slant, state.along, state.across, state.theta)),
+        "slant": Computation(
+            lambda state: job(geometry.Slant, state.along, state.across, state.theta)
+        ),
     }
     views = {  # noqa: RUF012
         "helix": View.of(

@@ -12,10 +12,8 @@ import param
 import soundfile
 
 from sysid_core.estimators.methods import method_for
-from sysid_core.experiments import own_data
 from sysid_core.experiments.example_files import simulated_files
-from sysid_core.experiments.own_data import Identified, Refusal, Trained, TrainingFiles, Upload
-from sysid_core.experiments.takes import RoomTake, sweep_wav
+from sysid_core.files.browser_takes import RoomTake, sweep_wav
 from sysid_core.files.model_file import write_model
 from sysid_core.files.response_file import write_response
 from sysid_core.streaming.calls import CancelledCall
@@ -32,14 +30,16 @@ from sysid_dashboard.pages.measurements_wording import (
     remark,
 )
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime import own_data
+from sysid_dashboard.runtime.feeds import Computation, Job, job
+from sysid_dashboard.runtime.own_data import Identified, Refusal, Trained, TrainingFiles, Upload
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.runtime.settings import FOLDED, HIDDEN, Settings, labelled
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.recorder import Recorder
-from sysid_dashboard.widgets.step import Step
+from sysid_dashboard.widgets.step import StepHeading
 
-_privately = functools.partial(call, private=True)
+_privately = functools.partial(job, private=True)
 _NOTHING = _privately(Refusal)
 _EXAMPLE_SLOTS = ("responses", "source", "microphone")
 # Links of release 0.1.0 carry these. They belong to files, which a link does not hold.
@@ -173,11 +173,11 @@ class MeasurementsSettings(Settings):
         return ""
 
 
-def _of_training(function: Callable[..., Any], settings: MeasurementsSettings, *more: Any) -> Call:
+def _of_training(function: Callable[..., Any], settings: MeasurementsSettings, *more: Any) -> Job:
     return _privately(function, settings.training, *more) if settings.training else _NOTHING
 
 
-def _identified(settings: MeasurementsSettings) -> Call:
+def _identified(settings: MeasurementsSettings) -> Job:
     if settings.lack:
         return _NOTHING
     recording = settings.used.source, settings.used.microphone
@@ -185,20 +185,20 @@ def _identified(settings: MeasurementsSettings) -> Call:
     return _privately(own_data.identified, settings.prior_training, *recording, *options)
 
 
-def _cancelled(settings: MeasurementsSettings) -> Call:
+def _cancelled(settings: MeasurementsSettings) -> Job:
     if settings.missing_files or not settings.cancel:
         return _NOTHING
     inputs = settings.used
     return _privately(own_data.cancelled, settings.prior_training, inputs.source, inputs.microphone)
 
 
-def _left_out(settings: MeasurementsSettings) -> Call:
+def _left_out(settings: MeasurementsSettings) -> Job:
     if not settings.prior_training:
         return _NOTHING
     return _of_training(own_data.left_out, settings, settings.trials)
 
 
-def _takes(settings: MeasurementsSettings, least: int = 1) -> Call:
+def _takes(settings: MeasurementsSettings, least: int = 1) -> Job:
     takes = settings.used.takes
     return _privately(dict, takes) if len(takes) >= least else _NOTHING
 
@@ -235,14 +235,16 @@ class MeasurementsPage(Page):
     question, tries = QUESTION, TRIES
     settings_type = MeasurementsSettings
     shareable = False
-    sources = {  # noqa: RUF012
-        "model": Source(lambda settings: _of_training(own_data.trained, settings)),
-        "eigenvalues": Source(lambda settings: _of_training(own_data.eigenvalues_of, settings)),
-        "estimate": Source(_identified),
-        "call": Source(_cancelled),
-        "left out": Source(_left_out, Priority.MORE_TRIALS),
-        "takes": Source(_takes),
-        "movement": Source(lambda settings: _takes(settings, least=2)),
+    computations = {  # noqa: RUF012
+        "model": Computation(lambda settings: _of_training(own_data.learned_from, settings)),
+        "eigenvalues": Computation(
+            lambda settings: _of_training(own_data.eigenvalues_of, settings)
+        ),
+        "estimate": Computation(_identified),
+        "call": Computation(_cancelled),
+        "left out": Computation(_left_out, Priority.MORE_TRIALS),
+        "takes": Computation(_takes),
+        "movement": Computation(lambda settings: _takes(settings, least=2)),
     }
     views = {  # noqa: RUF012
         "estimate": _view(
@@ -270,7 +272,7 @@ class MeasurementsPage(Page):
         self.recorder = Recorder(self._takes_changed)
         self._of_takes = Inputs()
         self._example = dict(zip(_EXAMPLE_SLOTS, simulated_files().items(), strict=True))
-        self._outcome = Step(heading="3. The result", **_FILL)
+        self._outcome = StepHeading(heading="3. The result", **_FILL)
         self._downloads = {
             "estimate": _download("Response", "response.wav", self._write_response),
             "model": _download("Model", "model.npz", self._write_model),
@@ -278,8 +280,8 @@ class MeasurementsPage(Page):
         }
         zones = [slot.zone for slot in self.slots.values()]
         steps = [
-            [Step(heading="1. Training (optional)", **_FILL), *zones[:2]],
-            [Step(heading="2. A recording", **_FILL), *zones[2:]],
+            [StepHeading(heading="1. Training (optional)", **_FILL), *zones[:2]],
+            [StepHeading(heading="2. A recording", **_FILL), *zones[2:]],
             [self._outcome, pn.Row(*self._downloads.values(), **_FILL)],
         ]
         columns = [
@@ -343,8 +345,8 @@ class MeasurementsPage(Page):
             slot.zone.refresh()
         self._show()
 
-    def _result(self, source: str) -> Any:
-        feed = self.board.feeds.get(source)  # a notebook may show only some of the cards
+    def _result(self, name: str) -> Any:
+        feed = self.board.feeds.get(name)  # a notebook may show only some of the cards
         return feed and (Refusal(feed.problem) if feed.problem else feed.result)
 
     def _show(self) -> None:
@@ -357,17 +359,17 @@ class MeasurementsPage(Page):
         for name, slot in self.slots.items():
             slot.show([model, *refused], account if name == "responses" else [])
         self._outcome.remarks = self._call_verdict(call) + self._verdict(found)
-        for source, button in self._downloads.items():
-            is_ready = isinstance(self._result(source), Trained | Identified | CancelledCall)
-            button.disabled = not (is_ready and self.board.feeds[source].finished)
+        for name, button in self._downloads.items():
+            is_ready = isinstance(self._result(name), Trained | Identified | CancelledCall)
+            button.disabled = not (is_ready and self.board.feeds[name].finished)
         used = self.settings.used
         self._arrange(used)
         for view, card in self.board.cards.items():
-            source = view.needs[0]
-            if isinstance(result := self._result(source), Refusal):
-                card.visible = source == "left out" and bool(result.message)
+            name = view.needs[0]
+            if isinstance(result := self._result(name), Refusal):
+                card.visible = name == "left out" and bool(result.message)
             else:
-                card.visible = self.board.feeds[source].wanted != _NOTHING
+                card.visible = self.board.feeds[name].wanted != _NOTHING
             if used.takes and view.title == "Positions":  # a browser knows none
                 card.visible = False
 

@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from sysid_core.experiments.own_data import Identified, Trained
 from sysid_core.files.access import Question
 from sysid_core.recording.findings import PoorModel
 from sysid_dashboard.figures.chart import counted
 from sysid_dashboard.figures.measurements import estimate_verdict
+from sysid_dashboard.runtime.own_data import Identified, Trained
 
 Remark = dict[str, Any]  # as `DropZone.remarks` and `Step.remarks` take them
 

@@ -12,7 +12,7 @@ from sysid_core.experiments.walks import FASTEST, PATHS, Walk, Waypoints
 from sysid_dashboard import figures
 from sysid_dashboard.pages.knobs import BUTTON, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.runtime.feeds import Source, call
+from sysid_dashboard.runtime.feeds import Computation, job
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.opening import Try
@@ -52,7 +52,7 @@ class MovingSettings(Settings):
         return Walk(self.path, self.speed / 100, waypoints, Scene(seed=self.seed))
 
     @property
-    def call(self) -> MovingCall:
+    def job(self) -> MovingCall:
         return MovingCall(self.walk, self.snr, self.double_talk, self.signal, self.seconds)
 
     def unused(self) -> list[str]:
@@ -97,7 +97,7 @@ class MovingPage(Page):
         ),
     )
     settings_type = MovingSettings
-    sources = {"followed": Source(lambda state: call(followed, state.call))}  # noqa: RUF012
+    computations = {"followed": Computation(lambda state: job(followed, state.call))}  # noqa: RUF012
     views = {  # noqa: RUF012
         "plan": View(
             "Path on the floor plan",

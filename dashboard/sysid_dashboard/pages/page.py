@@ -10,7 +10,7 @@ from sysid_core.arrays import one_of
 from sysid_core.parallel import last
 from sysid_dashboard.figures.chart import Chart
 from sysid_dashboard.runtime import links
-from sysid_dashboard.runtime.feeds import Source
+from sysid_dashboard.runtime.feeds import Computation
 from sysid_dashboard.runtime.script import script_of
 from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.board import Board, View
@@ -25,7 +25,7 @@ class Page:
     question: ClassVar[str] = ""  # one sentence on what it asks
     tries: ClassVar[tuple[Try, ...]] = ()
     settings_type: ClassVar[type[Settings]]
-    sources: ClassVar[Mapping[str, Source]]
+    computations: ClassVar[Mapping[str, Computation]]
     views: ClassVar[Mapping[str, View]]
     shareable: ClassVar[bool] = True  # whether its results follow from its settings alone
 
@@ -37,7 +37,7 @@ class Page:
         shown = [self.views[one_of(name, "card", self.views)] for name in cards or self.views]
         # A lesson or a notebook that picks some cards has its own words around them.
         opens = bool(self.question) and cards is None
-        self.board = Board(self.settings, self.sources, shown, above=HEIGHT * opens)
+        self.board = Board(self.settings, self.computations, shown, above=HEIGHT * opens)
         self.after_drawing = self.board.after_drawing
         self.sidebar: list[Any] = [self.controls]
         self.main: list[Any] = [self.board]
@@ -53,8 +53,8 @@ class Page:
         state.enter(**settings)
 
         @functools.cache
-        def result(source: str) -> Any:
-            wanted = cls.sources[source].request(state)
+        def result(computation: str) -> Any:
+            wanted = cls.computations[computation].request(state)
             return wanted and last(wanted.results())
 
         views = {name: cls.views[one_of(name, "card", cls.views)] for name in cards or cls.views}

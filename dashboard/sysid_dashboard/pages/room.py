@@ -12,16 +12,16 @@ from sysid_dashboard import figures
 from sysid_dashboard.pages.knobs import EIGENVALUES_HELP
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room_settings import RoomSettings
-from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime.feeds import Computation, Job, job
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.opening import Try
 
 
-def _example(state: RoomSettings) -> Call:
+def _example(state: RoomSettings) -> Job:
     shown = {*state.methods, state.inspected, "global-pca"}
     methods = tuple(name for name in METHODS if name in shown)
-    return call(example.example, state.target(GRIDS[state.experiment]), methods, state.k, state.snr)
+    return job(example.example, state.target(GRIDS[state.experiment]), methods, state.k, state.snr)
 
 
 def _at_angles(state: RoomSettings, azimuth: float, elevation: float) -> dict[str, Any]:
@@ -107,19 +107,19 @@ class RoomPage(Page):
         ),
     )
     settings_type = RoomSettings
-    sources = {  # noqa: RUF012
-        "example": Source(_example),
-        "curves": Source(lambda state: call(koren.stream, state.trial_settings())),
-        "map": Source(
-            lambda state: call(affinity_maps, state.target(state.map_grid), state.k, state.snr),
+    computations = {  # noqa: RUF012
+        "example": Computation(_example),
+        "curves": Computation(lambda state: job(koren.stream, state.trial_settings())),
+        "map": Computation(
+            lambda state: job(affinity_maps, state.target(state.map_grid), state.k, state.snr),
             Priority.COARSE_MAP,
             Priority.FINE_MAP,
         ),
-        "arc": Source(
-            lambda state: call(trained_affinity, state.target(ARC), state.k, state.snr),
+        "arc": Computation(
+            lambda state: job(trained_affinity, state.target(ARC), state.k, state.snr),
             Priority.COARSE_MAP,
         ),
-        "decay": Source(lambda state: call(example.decay, state.scene()), Priority.MORE_TRIALS),
+        "decay": Computation(lambda state: job(example.decay, state.scene()), Priority.MORE_TRIALS),
     }
     views = {  # noqa: RUF012
         "room": View(

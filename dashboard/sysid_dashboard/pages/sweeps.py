@@ -11,7 +11,7 @@ from sysid_dashboard import figures
 from sysid_dashboard.figures.sweeps import AXES
 from sysid_dashboard.pages.knobs import METHOD_CHOICES, experiment_knob, seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.runtime.feeds import Call, Source, call
+from sysid_dashboard.runtime.feeds import Computation, Job, job
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
@@ -84,13 +84,13 @@ class SweepSettings(Settings):
                 within(end, AXES[name], *_RANGES[name][1])
 
 
-def _sweep(state: SweepSettings) -> Call:
+def _sweep(state: SweepSettings) -> Job:
     over = tuple(
         (name, tuple(np.linspace(first, last, state.steps).round(0 if name == "k" else 4).tolist()))
         for name, first, last in state.axes
     )
     base = sweep.Cell(state.experiment, snr=state.snr, trials=state.trials, seed=state.seed)
-    return call(sweep.sweeps, over, base, (state.method, state.rival))
+    return job(sweep.sweeps, over, base, (state.method, state.rival))
 
 
 class SweepsPage(Page):
@@ -109,7 +109,7 @@ class SweepsPage(Page):
         ),
     )
     settings_type = SweepSettings
-    sources = {"sweep": Source(_sweep, later=Priority.FINE_MAP)}  # noqa: RUF012
+    computations = {"sweep": Computation(_sweep, later=Priority.FINE_MAP)}  # noqa: RUF012
     views = {  # noqa: RUF012
         "left": View(
             "Left map",

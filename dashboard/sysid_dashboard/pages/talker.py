@@ -10,7 +10,7 @@ from sysid_core.experiments.talker import NOISE_SOURCE, REGION, TALKER_SNRS, Arr
 from sysid_dashboard import figures
 from sysid_dashboard.pages.knobs import clipped, methods_knob, seed_knob, snr_knob, trials_knob
 from sysid_dashboard.pages.page import Page
-from sysid_dashboard.runtime.feeds import Source, call
+from sysid_dashboard.runtime.feeds import Computation, job
 from sysid_dashboard.runtime.scheduler import Priority
 from sysid_dashboard.runtime.settings import FOLDED, Settings
 from sysid_dashboard.widgets.board import View
@@ -104,15 +104,13 @@ class TalkerPage(Page):
         ),
     )
     settings_type = TalkerSettings
-    sources = {  # noqa: RUF012
-        "heard": Source(
-            lambda state: call(talker.heard, state.talk, state.auto_first, state.snr),
+    computations = {  # noqa: RUF012
+        "heard": Computation(
+            lambda state: job(talker.heard, state.talk, state.auto_first, state.snr),
             later=Priority.FIRST_PLOT,
         ),
-        "relative": Source(
-            lambda state: call(
-                talker.talker_errors, state.talk, tuple(state.methods), state.trials
-            ),
+        "relative": Computation(
+            lambda state: job(talker.talker_errors, state.talk, tuple(state.methods), state.trials),
             first=Priority.MORE_TRIALS,
         ),
     }

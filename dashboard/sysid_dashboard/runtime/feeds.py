@@ -22,7 +22,7 @@ _FIRST_STEP, _LATER_STEP = 0.03, 0.3  # seconds of work between redraws
 
 
 @dataclass(frozen=True)
-class Call:
+class Job:
     """A core function with its arguments. It returns a result, or a stream of ever better ones."""
 
     function: Callable[..., Any]
@@ -37,27 +37,27 @@ class Call:
             shared.get(self, lambda: result)
 
 
-def call(function: Callable[..., Any], *arguments: Any, private: bool = False) -> Call:
-    return Call(function, arguments, private)
+def job(function: Callable[..., Any], *arguments: Any, private: bool = False) -> Job:
+    return Job(function, arguments, private)
 
 
 @dataclass(frozen=True)
-class Source:
-    """What a page computes: the call that a state asks for, and how urgent its steps are."""
+class Computation:
+    """What a page computes: the job that a state asks for, and how urgent its steps are."""
 
-    request: Callable[[Any], Call | None]
+    request: Callable[[Any], Job | None]
     first: Priority = Priority.FIRST_PLOT
     later: Priority = Priority.MORE_TRIALS
 
 
 class Feed:
-    """One visitor's loop for one source. `result` is never from settings other than the last."""
+    """One visitor's loop for one computation. `result` is always from the last settings."""
 
     active = 0  # loops that are running, over all visitors
 
-    def __init__(self, source: Source, on_change: Callable[["Feed"], None]) -> None:
-        self.source, self._on_change = source, on_change
-        self.wanted: Call | None = None
+    def __init__(self, computation: Computation, on_change: Callable[["Feed"], None]) -> None:
+        self.computation, self._on_change = computation, on_change
+        self.wanted: Job | None = None
         self.result: Any = None
         self.problem = ""
         self.finished = False
@@ -72,7 +72,7 @@ class Feed:
 
     def follow(self, state: Any) -> None:
         """Ask for what `state` needs, or for nothing if it is None."""
-        wanted = None if state is None else self.source.request(state)
+        wanted = None if state is None else self.computation.request(state)
         if wanted != self.wanted:
             self.wanted, self.result, self.problem = wanted, shared.peek(wanted), ""
             self.finished = self.result is not None
@@ -99,10 +99,10 @@ class Feed:
             self._running = False
             Feed.active -= 1
 
-    async def _serve(self, wanted: Call, turn: int) -> None:
+    async def _serve(self, wanted: Job, turn: int) -> None:
         results, context = wanted.results(), contextvars.Context()
         context.run(is_stale.set, lambda: self._turn != turn)
-        priority, seconds = self.source.first, _FIRST_STEP
+        priority, seconds = self.computation.first, _FIRST_STEP
         while self._turn == turn and not self.finished:
             # Refinements share the GIL with the event loop, so they let first plots go out first.
             for _ in range(_PATIENCE if priority >= Priority.MORE_TRIALS else 0):
@@ -115,7 +115,7 @@ class Feed:
                 self.result = self.result if result is None else result
                 self.finished, self.problem = finished, problem
                 self._on_change(self)
-            priority, seconds = self.source.later, _LATER_STEP
+            priority, seconds = self.computation.later, _LATER_STEP
         # Closing waits for the stream's threads, which the event loop must not do.
         await asyncio.to_thread(results.close)
 

@@ -1,4 +1,4 @@
-"""Cards that follow the settings: settings → calls → results → charts."""
+"""Cards that follow the settings: settings → jobs → results → charts."""
 
 import functools
 from collections.abc import Callable, Iterable, Mapping
@@ -10,7 +10,7 @@ import panel_material_ui as pmui
 from bokeh.core.property.validation import validate
 
 from sysid_dashboard.figures.chart import Chart
-from sysid_dashboard.runtime.feeds import Feed, Source
+from sysid_dashboard.runtime.feeds import Computation, Feed
 from sysid_dashboard.runtime.panel_internals import is_displayed
 from sysid_dashboard.runtime.session import in_server, is_connected, when_heard
 from sysid_dashboard.runtime.settings import Settings
@@ -27,7 +27,7 @@ _STICKY = {"position": "sticky", "top": "0", "z-index": "10"}
 
 @dataclass(frozen=True)
 class View:
-    """A card's recipe: `chart(state, *needs, *extras)`, each named after a source.
+    """A card's recipe: `chart(state, *needs, *extras)`, each named after a computation.
 
     The card waits for its `needs`; an extra that is not ready is passed as None. `point` turns a
     click at (x, y) into changes of the settings. `help` says how to read the card, and names its
@@ -42,16 +42,18 @@ class View:
     help: str = ""
 
     @classmethod
-    def of(cls, title: str, figure: Callable[[Any], Chart], source: str, **options: Any) -> "View":
+    def of(
+        cls, title: str, figure: Callable[[Any], Chart], computation: str, **options: Any
+    ) -> "View":
         """A figure that needs one result and no setting."""
-        return cls(title, lambda state, result: figure(result), (source,), **options)
+        return cls(title, lambda state, result: figure(result), (computation,), **options)
 
 
 class Board(pn.viewable.Viewer):
     def __init__(
         self,
         settings: Settings,
-        sources: Mapping[str, Source],
+        computations: Mapping[str, Computation],
         views: Iterable[View],
         above: int = 0,
     ) -> None:
@@ -70,7 +72,7 @@ class Board(pn.viewable.Viewer):
         self._share_height(1 if len(self.cards) <= 2 else 2)
         used = {name for view in self.cards for name in view.needs + view.extras}
         self.feeds = {
-            name: Feed(one, self._arrived) for name, one in sources.items() if name in used
+            name: Feed(one, self._arrived) for name, one in computations.items() if name in used
         }
         self._alert = pmui.Alert(
             severity="error",

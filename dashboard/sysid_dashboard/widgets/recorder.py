@@ -9,7 +9,7 @@ import numpy as np
 import panel as pn
 import param
 
-from sysid_core.experiments.takes import RECORDED_SECONDS, RoomTake, sweep_to_play, take_of
+from sysid_core.files.browser_takes import RECORDED_SECONDS, RoomTake, sweep_to_play, take_of
 from sysid_dashboard.runtime.panel_internals import Component
 from sysid_dashboard.runtime.scheduler import Priority, scheduler
 from sysid_dashboard.runtime.session import is_connected, when_heard

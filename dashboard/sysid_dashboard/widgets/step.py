@@ -5,7 +5,7 @@ import param
 from sysid_dashboard.runtime.panel_internals import Component
 
 
-class Step(Component):
+class StepHeading(Component):
     """Unlike Markdown, it shows a file's name as the text that it is."""
 
     heading = param.String()

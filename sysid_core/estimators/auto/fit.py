@@ -6,15 +6,15 @@ from typing import Protocol
 import numpy as np
 
 from sysid_core.arrays import Floats, Ints
-from sysid_core.estimators.auto.change import UNCHANGED, Change
-from sysid_core.estimators.auto.view import SURPRISE, View
-from sysid_core.estimators.posterior import Prior
+from sysid_core.estimators.auto.observation import SURPRISE, Observation
+from sysid_core.estimators.auto.warp import UNCHANGED, Warp
+from sysid_core.inference.posterior import Prior
 
 # The standard deviations of the changes, before the recording is seen. The gain's is in units of
 # the recording's amplitude; 1% of stretch is 6 °C; a growth of 1.5 about halves or doubles T60.
-_DEVIATIONS = Change(gain=3.0, delay=8.0, stretch=0.01, growth=1.5)
+_DEVIATIONS = Warp(gain=3.0, delay=8.0, stretch=0.01, growth=1.5)
 # The nats of evidence that each needs. Decay changes with every visitor, and slightly.
-_NEEDED = np.array(Change(SURPRISE, SURPRISE, SURPRISE, 5.0))
+_NEEDED = np.array(Warp(SURPRISE, SURPRISE, SURPRISE, 5.0))
 _CHOSEN = 2  # free parameters, for which training responses count and how far
 _WIDEST = 10  # of those deviations, past which a change has only run away
 _MOST_STEPS = 8
@@ -47,7 +47,7 @@ class Guess:
 
     local: Local
     u: Floats
-    change: Change
+    warp: Warp
     loudness: float
     doubt: float = 0.0
 
@@ -67,12 +67,12 @@ class Fit:
     dimension: float
     variance: float
 
-    def prior(self, view: View, kappa: Floats) -> Prior:
-        return Prior(view.tiles.forward(self.mean), view.tiles.forward(self.rows), kappa)
+    def prior(self, seen: Observation, kappa: Floats) -> Prior:
+        return Prior(seen.tiles.forward(self.mean), seen.tiles.forward(self.rows), kappa)
 
 
 def settled(
-    view: View, guess: Guess, factor: Floats, kappa: Floats, *, is_strict: bool = True
+    seen: Observation, guess: Guess, factor: Floats, kappa: Floats, *, is_strict: bool = True
 ) -> Fit:
     """The likeliest position and change near a guess, beside a factor (r, D) and a diffuse part.
 
@@ -84,15 +84,15 @@ def settled(
     deviations = np.concatenate([2 * local.reach, widths, zeros + 1])
     centres = np.concatenate([local.centre, np.zeros(4), zeros])
     neutral = np.concatenate([local.centre, UNCHANGED, zeros])
-    changes, curved = np.arange(rank, rank + 4), np.r_[:rank, rank + 1 : rank + 4]
-    u, change = guess.u, guess.change
-    factor = change._replace(gain=1.0).applied(factor, taps := view.tiles.taps)
+    warps, curved = np.arange(rank, rank + 4), np.r_[:rank, rank + 1 : rank + 4]
+    u, warp = guess.u, guess.warp
+    factor = warp._replace(gain=1.0).applied(factor, taps := seen.tiles.taps)
     for _ in range(_MOST_STEPS):
-        now = np.concatenate([u, change, zeros])
-        moved = change.applied(local.at(u), taps)
+        now = np.concatenate([u, warp, zeros])
+        moved = warp.applied(local.at(u), taps)
         mean = moved[0]
-        rows = np.vstack([moved[1:], change.slopes(mean, taps), factor]) * deviations[:, None]
-        gram, right = view.normal(np.vstack([mean, rows]), kappa)
+        rows = np.vstack([moved[1:], warp.slopes(mean, taps), factor]) * deviations[:, None]
+        gram, right = seen.normal(np.vstack([mean, rows]), kappa)
         precision = gram[1:, 1:] + np.eye(len(rows))
         pull = right[1:] - gram[0, 1:] + (centres - now) / deviations
 
@@ -102,17 +102,17 @@ def settled(
             return float(moves**2 / (gram[0, 0] + 1))
 
         least = is_strict * (_NEEDED + bend(np.linalg.solve(precision, pull)))
-        step, variances = _solved(precision, pull, (neutral - now) / deviations, changes, least)
+        step, variances = _solved(precision, pull, (neutral - now) / deviations, warps, least)
         free = variances > 0
         new = np.where(free, now + step * deviations, neutral)
         u = u + np.clip(new[:rank] - u, -local.step, local.step)
         most = _WIDEST * np.array(widths)
-        gain, *others = np.clip(new[changes], -most, most).tolist()
-        change = Change(gain or 1e-9 * widths.gain, *others)
+        gain, *others = np.clip(new[warps], -most, most).tolist()
+        warp = Warp(gain or 1e-9 * widths.gain, *others)
         if bend(step) < _SETTLED:
             break
     return Fit(
-        replace(guess, u=u, change=change),
+        replace(guess, u=u, warp=warp),
         mean + step[: rank + 4] @ rows[: rank + 4],
         rows[free],
         mean + step @ rows,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.auto.view import CLEAR, SURPRISE, View
+from sysid_core.estimators.auto.observation import CLEAR, SURPRISE, Observation
 from sysid_core.models.anchors import unit
 from sysid_core.models.model import Model
 
@@ -37,17 +37,17 @@ class Neighbours:
     centre = reach = np.zeros(0)
     step = 0.0
 
-    def __init__(self, model: Model, view: View, rough: Floats, products: Products) -> None:
-        anchors, training, inference = model.anchors, model.training, view.inference
+    def __init__(self, model: Model, seen: Observation, rough: Floats, products: Products) -> None:
+        anchors, training, inference = model.anchors, model.training, seen.inference
         # In heavy noise, the responses nearest to `rough` would be those that resemble the noise.
         best = unit(training.rows(anchors.nearest_rows(rough, 1))[0])
-        rough = unit(rough) + np.sign(best @ rough) * best * CLEAR * inference.noise / view.signal
+        rough = unit(rough) + np.sign(best @ rough) * best * CLEAR * inference.noise / seen.signal
         for sizes in _COUNTS:
             pool = training.rows(anchors.nearest_rows(rough, max(sizes)))
-            self.outline = np.mean(view.tiles.forward(pool[:_NEAREST]) ** 2, axis=0)
+            self.outline = np.mean(seen.tiles.forward(pool[:_NEAREST]) ** 2, axis=0)
             self._misses = _misses(pool)
-            self.variances = np.mean(view.tiles.forward(self._misses) ** 2, axis=0)
-            loudness = view.loudness(self.outline)
+            self.variances = np.mean(seen.tiles.forward(self._misses) ** 2, axis=0)
+            loudness = seen.loudness(self.outline)
             louder = pool * loudness**0.5
             gram, right = products(louder, loudness * self.variances)
             counts = np.unique(np.minimum(sizes, len(gram)))

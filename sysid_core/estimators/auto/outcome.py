@@ -6,12 +6,12 @@ import numpy as np
 
 from sysid_core.acoustics.room import Room, degrees_warmer
 from sysid_core.arrays import Floats, decibels
-from sysid_core.estimators.auto.change import UNCHANGED
 from sysid_core.estimators.auto.diffuse import ends_of
 from sysid_core.estimators.auto.fit import Fit
 from sysid_core.estimators.auto.neighbours import Neighbours
+from sysid_core.estimators.auto.observation import NEGLIGIBLE, Observation
 from sysid_core.estimators.auto.repeat import Repeat
-from sysid_core.estimators.auto.view import NEGLIGIBLE, View
+from sysid_core.estimators.auto.warp import UNCHANGED
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.local_frame import spread_about
@@ -41,13 +41,13 @@ class Solution:
     added: Floats
 
 
-def described(model: Model, view: View, solution: Solution) -> Estimate:
-    guess, inference, training = solution.fit.guess, view.inference, model.training
+def described(model: Model, seen: Observation, solution: Solution) -> Estimate:
+    guess, inference, training = solution.fit.guess, seen.inference, model.training
     outline = solution.known + solution.added + guess.loudness * guess.local.outline
     diffuse = solution.diffuse * (solution.diffuse > NEGLIGIBLE)
-    is_recognised = _is_recognised(view, solution)
-    _, _, stretch, growth = _telling(solution, view.tiles) if is_recognised else UNCHANGED
-    position, uncertainty = _placed(model, view, solution, is_recognised)
+    is_recognised = _is_recognised(seen, solution)
+    _, _, stretch, growth = _telling(solution, seen.tiles) if is_recognised else UNCHANGED
+    position, uncertainty = _placed(model, seen, solution, is_recognised)
     return Estimate(
         solution.response,
         solution.dimension,
@@ -62,18 +62,18 @@ def described(model: Model, view: View, solution: Solution) -> Estimate:
 
 def _telling(solution: Solution, tiles: Tiles) -> Floats:
     """The change, with zeros for whatever is small beside all that the prior misses."""
-    change = solution.fit.guess.change
+    warp = solution.fit.guess.warp
     missed = solution.known.sum() + solution.added @ ~ends_of(tiles).any(axis=0)
-    slopes = change.slopes(solution.fit.mean, tiles.taps)
-    return np.where(np.square(change) * np.vecdot(slopes, slopes) > _TELLING * missed, change, 0)
+    slopes = warp.slopes(solution.fit.mean, tiles.taps)
+    return np.where(np.square(warp) * np.vecdot(slopes, slopes) > _TELLING * missed, warp, 0)
 
 
-def _is_recognised(view: View, solution: Solution) -> bool:
+def _is_recognised(seen: Observation, solution: Solution) -> bool:
     """Whether the prior foresaw the echoes. The direct sound alone fits many places and changes."""
-    guess, tiles = solution.fit.guess, view.tiles
-    if not (solution.added.any() or any(guess.change[1:])):
+    guess, tiles = solution.fit.guess, seen.tiles
+    if not (solution.added.any() or any(guess.warp[1:])):
         return True
-    hidden = _HIDDEN * np.sqrt(2 * view.inference.source.size) * view.inference.noise / view.signal
+    hidden = _HIDDEN * np.sqrt(2 * seen.inference.source.size) * seen.inference.noise / seen.signal
     unforeseen = solution.added + max(hidden, _FAINTEST) * guess.loudness * guess.local.outline
     foreseen = tiles.forward(solution.fit.mean) ** 2
     weights = tiles.time * ~ends_of(tiles).any(axis=0)
@@ -81,7 +81,7 @@ def _is_recognised(view: View, solution: Solution) -> bool:
 
 
 def _placed(
-    model: Model, view: View, solution: Solution, is_recognised: bool
+    model: Model, seen: Observation, solution: Solution, is_recognised: bool
 ) -> tuple[Floats | None, float | None]:
     """The position, and its expected distance from the true one."""
     guess, anchors = solution.fit.guess, model.anchors
@@ -91,7 +91,7 @@ def _placed(
     if isinstance(local, Site):
         position, variance = local.position(guess.u), solution.fit.variance + guess.doubt
         if solution.added.any():  # all of it might have gone into moving the position
-            slopes = guess.change.gain * local.at(guess.u)[1:]
+            slopes = guess.warp.gain * local.at(guess.u)[1:]
             variance += solution.added.sum() * np.sum(1 / (np.vecdot(slopes, slopes) + 1e-300))
     else:
         assert isinstance(local, Repeat)
@@ -99,7 +99,7 @@ def _placed(
         position = points[local.row]
         missed = (
             solution.added.sum() / (solution.response @ solution.response)
-            + view.inference.noise / view.signal
+            + seen.inference.noise / seen.signal
         )
         variance = missed * (2 * Room.c / (np.pi * model.training.fs)) ** 2
     if not is_recognised:  # then every training position may match about as badly

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.auto.view import SURPRISE, View
+from sysid_core.estimators.auto.observation import SURPRISE, Observation
 from sysid_core.models.model import Model
 
 _CLOSER = 0.1  # of what training misses between its positions, what a repeat may miss
@@ -30,11 +30,13 @@ class Repeat:
     def errors(self, u: Floats) -> Floats:
         return 0 * self._response
 
-    def gain(self, view: View, observed: Floats, noise: Floats, missed: Floats) -> float | None:
+    def gain(
+        self, seen: Observation, observed: Floats, noise: Floats, missed: Floats
+    ) -> float | None:
         """Its gain in the tiles `observed`, if it leaves clearly less of them than the variance
         `missed` that another prior expects. Both lie above the variance `noise`."""
         cells, less, usual = (
-            view.tiles.forward(self._response[0]),
+            seen.tiles.forward(self._response[0]),
             noise + _CLOSER * missed,
             noise + missed,
         )
@@ -42,4 +44,4 @@ class Repeat:
         evidence = np.log(usual / less).sum() - (observed - gain * cells) ** 2 @ (
             1 / less - 1 / usual
         )
-        return gain if evidence / 2 > SURPRISE * view.inference.redundancy else None
+        return gain if evidence / 2 > SURPRISE * seen.inference.redundancy else None

@@ -4,8 +4,8 @@ import numpy as np
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.estimators.posterior import Inference, Prior
-from sysid_core.estimators.variances import Shape, hats
+from sysid_core.inference.posterior import Inference, Prior
+from sysid_core.inference.variances import VarianceFamily, hats
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.frames import smoothed
 from sysid_core.linalg.solvers import LIGHT_RIDGE, ridge_steps
@@ -60,7 +60,7 @@ def _lightly_regularised(inference: Inference) -> tuple[Floats, Floats, Floats]:
     )
 
 
-def _shape(tiles: Tiles, loudest: int) -> Shape:
+def _shape(tiles: Tiles, loudest: int) -> VarianceFamily:
     """Knots in time crowd around the loudest frame."""
     last = tiles.shape[1] - 1
     gaps = 2 ** np.arange(int(np.log2(last)) + 2)
@@ -74,6 +74,6 @@ def _shape(tiles: Tiles, loudest: int) -> Shape:
         ]
     )
     features = np.vstack([np.ones_like(later), later, bends])
-    return Shape(
+    return VarianceFamily(
         np.zeros((1, len(later))), features, np.array([0, 0.003, *[_BEND / 2] * len(bends)])
     )

@@ -16,10 +16,10 @@ from sysid_core.linalg.toeplitz import levinson
 from sysid_core.parallel import batches
 
 
-class Take:
+class SimulatedRecording:
     """One source through one true response, with noise to be added at any level.
 
-    Only experiments hold a Take; an estimator gets its `equations` and never the truth.
+    Only experiments hold one; an estimator gets its `equations` and never the truth.
     `clean` is x ∗ h over the source's rows, if h is longer than the source's taps.
     """
 
@@ -62,10 +62,10 @@ class Take:
         return Outcome(mse, np.array([one.dimension for one in estimates]))
 
 
-def white_take(truth: Floats, samples: int, rng: np.random.Generator) -> Take:
+def white_recording(truth: Floats, samples: int, rng: np.random.Generator) -> SimulatedRecording:
     """White noise through `truth` (taps,), as a full convolution."""
     source = Excitation(rng.standard_normal((1, samples)), len(truth))
-    return Take(source, truth, rng.standard_normal(source.n_rows))
+    return SimulatedRecording(source, truth, rng.standard_normal(source.n_rows))
 
 
 @stage

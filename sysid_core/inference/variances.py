@@ -13,7 +13,7 @@ def hats(values: Floats, knots: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class VarianceFamily:
     """A family of variances: log κ = one row of `offsets` + θ · `features`.
 
     `stiffness` is the precision of a zero-mean Gaussian prior on each θ; the first θ is the level.

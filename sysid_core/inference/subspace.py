@@ -10,8 +10,8 @@ from sysid_core.compiled import compiled
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.lapack import cholesky, lower_inverse
 from sysid_core.linalg.operator import Operator
+from sysid_core.models.eigenspectrum import Eigenspectrum
 from sysid_core.models.pca import Pca
-from sysid_core.models.spectrum import Spectrum
 
 
 class Projection:
@@ -25,7 +25,7 @@ class Projection:
         factor = cholesky(self.gram)
         self.inverse_factor = lower_inverse(factor)
         self.mean_image = source.apply(pca.mean)
-        if isinstance(pca, Spectrum):
+        if isinstance(pca, Eigenspectrum):
             # What an unseen response adds to each squared innovation: from within the basis,
             # and on average from outside it, where it acts like noise.
             self.expected_squares = pca.expected @ factor**2

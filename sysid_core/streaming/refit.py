@@ -9,7 +9,7 @@ from scipy.fft import irfft, next_fast_len, rfft
 from sysid_core.arrays import Floats, Spectra, excerpt
 from sysid_core.streaming.framing import Framing, turns
 from sysid_core.streaming.information import applied
-from sysid_core.streaming.priors import Prior
+from sysid_core.streaming.priors import PathPrior
 from sysid_core.streaming.stretch import Stretch
 
 FRAMES = 24  # in a stretch, half a frame apart: 0.8 s
@@ -26,15 +26,15 @@ _DRIFT_KEPT = 0.9  # of what is known of the drift, from stretch to stretch
 _SILENCE = 1e-3  # of the far end's peak: less teaches nothing
 
 
-class Fit:
-    """Minimises a `Stretch`'s misfit + a `Prior`'s + that to what earlier stretches found.
+class Refit:
+    """Minimises a `Stretch`'s misfit + a `PathPrior`'s + that to what earlier stretches found.
 
     The work is cut into pieces, one a hop. Frames that leave the stretch are kept as information
     about tiles of the response, which fades in `memory` samples. Clock drift is fitted too: the
     response starts `lag` + `_shift` samples late, which grows by `drift` with each sample.
     """
 
-    def __init__(self, framing: Framing, prior: Prior, memory: float) -> None:
+    def __init__(self, framing: Framing, prior: PathPrior, memory: float) -> None:
         self._framing, self.prior, self._memory = framing, prior, memory
         self._size = next_fast_len(framing.size + prior.origin.shape[1], real=True)
         self.lag, self._shift, self.drift = 0, 0.0, 0.0

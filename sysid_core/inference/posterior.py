@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.variances import Shape
+from sysid_core.inference.variances import VarianceFamily
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.solvers import conjugate_gradients
 from sysid_core.linalg.tiles import Tiles, tiles_of
@@ -106,7 +106,7 @@ class Inference:
         cells = self.exact(Prior.diffuse(kappa), probes=0).cells
         return cells + self.gradient(cells) / self.excitation
 
-    def roughly_tuned(self, prior: Prior, shape: Shape, observed: Floats) -> Prior:
+    def roughly_tuned(self, prior: Prior, shape: VarianceFamily, observed: Floats) -> Prior:
         """Refit κ as if R were diagonal in tiles: quick, and good enough to start from."""
         noise = self.tile_noise
         weighted = prior.factor / (prior.kappa + noise)
@@ -170,7 +170,9 @@ class Inference:
             cells, v[0, rank:] * roots, determined[rank:], v[0, :rank], determined[:rank]
         )
 
-    def _refitted(self, kappa: Floats, posterior: Posterior, shape: Shape) -> tuple[Floats, float]:
+    def _refitted(
+        self, kappa: Floats, posterior: Posterior, shape: VarianceFamily
+    ) -> tuple[Floats, float]:
         """Fit diagonal data that share the exact likelihood's gradient and dimension at this κ.
 
         Returns the next κ, and the error that it promises to save, in noise variances.
@@ -187,7 +189,7 @@ class Inference:
         size = np.sqrt(np.average(change**2, weights=shares[best] + 1e-300))
         return kappa * np.exp(change / max(1, size / 1.5)), saving
 
-    def tuned(self, prior: Prior, shape: Shape) -> Posterior:
+    def tuned(self, prior: Prior, shape: VarianceFamily) -> Posterior:
         """Alternate exact posteriors with refits of κ, until these promise next to nothing.
 
         Their fixed points are the marginal likelihood's stationary points. The noise is tuned

@@ -88,7 +88,7 @@ class Identified:
     decay: Decay
 
 
-def trained(files: TrainingFiles) -> Trained | Refusal:
+def learned_from(files: TrainingFiles) -> Trained | Refusal:
     """What `sysid train` makes of these files."""
     key = (files.played and files.played.token, files.taps)
     return files.responses.memo.get(key, lambda: _read(files))
@@ -109,12 +109,12 @@ def _read(files: TrainingFiles) -> Trained | Refusal:
 
 
 def eigenvalues_of(files: TrainingFiles) -> Floats | Refusal:
-    found = trained(files)
+    found = learned_from(files)
     return found.model.spectrum.all_eigenvalues if isinstance(found, Trained) else Refusal()
 
 
 def left_out(files: TrainingFiles, trials: int) -> Iterator[Evaluation | Refusal]:
-    if not isinstance(found := trained(files), Trained):
+    if not isinstance(found := learned_from(files), Trained):
         yield Refusal()
         return
     try:
@@ -133,7 +133,7 @@ def identified(
     taps: int | None = None,
 ) -> Identified | Refusal:
     """What `sysid identify` makes of a recording. `taps` counts only without training."""
-    learned = training and trained(training)
+    learned = training and learned_from(training)
     if isinstance(learned, Refusal):
         return Refusal()
     options: dict[str, Any] = source.answers | microphone.answers
@@ -166,7 +166,7 @@ def cancelled(
     training: TrainingFiles | None, source: Upload, microphone: Upload
 ) -> Iterator[CancelledCall | Refusal]:
     """What `sysid cancel` makes of a call whose far end is `source`."""
-    learned = training and trained(training)
+    learned = training and learned_from(training)
     if isinstance(learned, Refusal):
         yield Refusal()
         return

@@ -19,7 +19,7 @@ _MOST_VALUES = 2**26  # in one scatter matrix: 8192 × 8192
 
 
 @dataclass(frozen=True, eq=False)
-class Spectrum(Pca):
+class Eigenspectrum(Pca):
     """`expected` (r,) is the energy that left-out responses have along each eigenvector, and
     `outside` their energy beyond all of them. The eigenvalues themselves understate both."""
 
@@ -34,7 +34,7 @@ class Spectrum(Pca):
 
 def global_pca(
     training: TrainingSet, *, centred: bool, share: Callable[[slice, Floats], None] | None = None
-) -> Spectrum:
+) -> Eigenspectrum:
     """Koren's Eq. (4) if `centred`, else Fozunbal's Eq. (7): Λ = (1/n) Σ h hᵀ.
 
     `share(rows, responses)` is shown each run of responses as it is loaded.
@@ -76,7 +76,7 @@ def global_pca(
         outside = 0.0
     if span is not None:
         shift, vectors = span @ shift, span @ vectors
-    return Spectrum(reference + shift, vectors.T.copy(), eigenvalues, expected, outside)
+    return Eigenspectrum(reference + shift, vectors.T.copy(), eigenvalues, expected, outside)
 
 
 def _eigenpairs(covariance: Floats) -> tuple[Floats, Floats]:

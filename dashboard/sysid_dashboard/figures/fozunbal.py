@@ -6,8 +6,8 @@ import numpy as np
 
 from sysid_core.arrays import Floats, decibels
 from sysid_core.experiments.conference import NearEnd
-from sysid_core.experiments.dimension import Tradeoff
 from sysid_core.experiments.fozunbal import PAPER_SHARE, Eigenvalues
+from sysid_core.experiments.tradeoff import Tradeoff
 from sysid_core.models.dimension import Bound, cumulative_share
 from sysid_dashboard.figures.chart import (
     ACCENT,

@@ -3,14 +3,14 @@
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.estimators.posterior import Inference
+from sysid_core.inference.posterior import Inference
 
 SURPRISE = 7.0  # nats of evidence before any change is believed
 CLEAR = 3000  # the signal's energy in noise variances, from which it ranks responses well
 NEGLIGIBLE = 0.1  # free parameters, below which a diffuse part is not worth solving for
 
 
-class View:
+class Observation:
     """`rough` (D,) fades out where the noise wins, and is fit for searching. `observed` (cells,) is
     one step from `sharp` towards the response as recorded, of variance `inference.tile_noise`."""
 

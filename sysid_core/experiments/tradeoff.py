@@ -9,8 +9,8 @@ import numpy as np
 from sysid_core.arrays import Floats, decibels, whole_number, within
 from sysid_core.cache import stage
 from sysid_core.estimators.global_pca import choose_dimension
-from sysid_core.estimators.subspace import SubspaceFit
 from sysid_core.experiments.conference import NearEnd, far_end, trained
+from sysid_core.inference.subspace import SubspaceFit
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.solvers import inverse_trace
