@@ -133,5 +133,10 @@ def batches(count: int, size: int) -> list[slice]:
 
 
 def last(stream: Iterable[Result]) -> Result:
-    """Run a stream of ever more complete results to its end."""
+    """Run a stream of ever more complete results to its end, and return the final one.
+
+    >>> import sysid_core as sysid
+    >>> sysid.last(trials_done for trials_done in (1, 2, 3))
+    3
+    """
     return deque(stream, maxlen=1).pop()

@@ -165,6 +165,16 @@ def warm_up() -> None:
 
 
 def app(page: str = "room", **settings: Any) -> App:
-    """The whole dashboard. Keywords such as `t60=0.3` are settings of the page it opens on."""
+    """The whole dashboard, for a notebook or a server.
+
+    Keywords such as `t60=0.3` are settings of the `page` it opens on, named as in that page's
+    links. An unknown page or setting raises a ValueError that lists the known ones.
+
+    >>> import sysid_dashboard
+    >>> dashboard = sysid_dashboard.app("sweeps", trials=2)  # a notebook shows it
+    >>> dashboard.settings.trials
+    2
+    >>> dashboard.close()
+    """
     extension()
     return App(page, settings, link_arguments())

@@ -44,6 +44,14 @@ def simulate(
     -------
     (n, taps) ndarray
         Pressure, scaled so that a free field gives 1/(4πd).
+
+    Examples
+    --------
+    >>> import sysid_core as sysid
+    >>> room = sysid.Room((4, 4, 3), t60=0.2)
+    >>> h = sysid.simulate(room, mic=(1, 1, 1), sources=[(2.715, 1, 1)], taps=256)
+    >>> h.shape, int(h.argmax())  # 1.715 m is 5 ms, or 80 taps
+    ((1, 256), 80)
     """
     backend = SIMULATORS[one_of(simulator, "simulator", SIMULATORS)]
     receiver, points = checked_geometry(room, mic, sources, fs, taps)

@@ -86,6 +86,15 @@ def identify(
     neighbours, segments
         For the local methods: further (x, y) pairs from around the same position, or the number
         of sub-intervals to cut this pair into.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> x = np.random.default_rng(0).standard_normal(2000)
+    >>> y = np.convolve(x, [1, -0.5, 0.25])
+    >>> sysid.identify(None, x, y, method="ls", taps=3).response.round(3).tolist()
+    [1.0, -0.5, 0.25]
     """
     own = {"k": k, "dimension": dimension, "neighbours": neighbours, "segments": segments}
     row = method_for(method, model, (name for name, value in own.items() if value is not None))

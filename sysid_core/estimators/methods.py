@@ -24,6 +24,11 @@ class Method:
 
     A `weighted` method gets equations in which uneven noise is weighed down; the others count
     every sample alike, as their papers do.
+
+    >>> import sysid_core as sysid
+    >>> row = sysid.METHODS["global-pca"]
+    >>> row.label, row.learned, row.options
+    ('Global PCA', True, ('dimension',))
     """
 
     label: str

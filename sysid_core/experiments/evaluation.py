@@ -37,6 +37,13 @@ class Evaluation:
     """Each method's MSE at `snrs`, on the left-out positions finished so far.
 
     `prediction` needs positions. `taps` are the model's and the true responses'.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> training = sysid.TrainingSet(np.random.default_rng(0).standard_normal((9, 32)), fs=8000)
+    >>> evaluation = sysid.evaluate(training, methods=["ls"], trials=3, snrs=[0, 10])
+    >>> evaluation.curves["ls"].mse.shape, evaluation.prediction
+    ((3, 2), None)
     """
 
     snrs: tuple[float, ...]
@@ -161,6 +168,17 @@ def evaluate(
         What is played, in place of white noise. `source_fs` is its rate, if not the set's.
     model_taps
         The methods learn and estimate only so many taps. The recording and the MSE keep the tail.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> places = np.linspace((1, 3, 1.5), (1.1, 3, 1.5), 20)
+    >>> h = sysid.simulate(sysid.Room((4, 4, 3), t60=0.2), (2, 2, 1), places, taps=128)
+    >>> training = sysid.TrainingSet(h, fs=16_000, positions=places)
+    >>> evaluation = sysid.evaluate(training, methods=["ls", "auto"], trials=2, snrs=[0])
+    >>> bool(evaluation.curves["auto"].mse.mean() < evaluation.curves["ls"].mse.mean())
+    True
     """
     own: dict[str, Any] = {"source": source, "source_fs": source_fs, "model_taps": model_taps}
     return last(evaluations(training, methods, trials, snrs, seed, **own))

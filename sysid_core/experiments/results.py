@@ -33,7 +33,15 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """One method over all trials: `mse` and `luck` are (trials, snrs), the rest means, (snrs,)."""
+    """One method over all trials: `mse` and `luck` are (trials, snrs), the rest means, (snrs,).
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> curve = sysid.Curve(mse=np.array([[0.05], [0.15]]), dimension=np.array([25]))
+    >>> mean_db, low_db, high_db = curve.level()
+    >>> mean_db.round(1).tolist()
+    [-10.0]
+    """
 
     mse: Floats
     dimension: Floats

@@ -52,7 +52,17 @@ def miss_of(model: Model, position: Floats, truth: Floats) -> Miss:
 @dataclass(frozen=True, eq=False)
 class Prediction:
     """`model.predict` at left-out positions. `spacing` is the median distance in metres from a
-    position or cluster to the nearest other one, and `edges` bound the bands, in Hz."""
+    position or cluster to the nearest other one, and `edges` bound the bands, in Hz.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> places = np.linspace((1, 3, 1.5), (1.1, 3, 1.5), 20)
+    >>> h = sysid.simulate(sysid.Room((4, 4, 3), t60=0.2), (2, 2, 1), places, taps=128)
+    >>> training = sysid.TrainingSet(h, fs=16_000, positions=places)
+    >>> prediction = sysid.evaluate(training, methods=["ls"], trials=2).prediction
+    >>> prediction.verdict
+    'The spacing of 5.3 mm suffices for the whole band, up to 8.0 kHz.'
+    """
 
     spacing: float
     edges: Floats

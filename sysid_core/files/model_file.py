@@ -36,7 +36,12 @@ def write_model(model: Model, stream: IO[bytes]) -> None:
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model atomically: `path` holds the old file or the whole new one."""
+    """Write a model atomically: `path` holds the old file or the whole new one.
+
+    >>> import sysid_core as sysid
+    >>> training = sysid.TrainingSet([[1, 0.5, 0], [1, 0.4, 0]], fs=8000)
+    >>> sysid.save_model(sysid.fit(training), "model.npz")
+    """
     with replacing(path) as stream:
         write_model(model, stream)
 
@@ -51,7 +56,14 @@ def is_model(file: Readable) -> bool:
 
 
 def load_model(source: Readable) -> Model:
-    """Read a model that gives the same estimates as the one that was saved."""
+    """Read a model that gives the same estimates as the one that was saved.
+
+    >>> import sysid_core as sysid
+    >>> training = sysid.TrainingSet([[1, 0.5, 0], [1, 0.4, 0]], fs=8000)
+    >>> sysid.save_model(sysid.fit(training, k=5), "model.npz")
+    >>> sysid.load_model("model.npz")
+    Model(2 responses of 3 taps at 8000 Hz, with no positions, k=5, centred=True)
+    """
     file = File.of(source)
     with file.reading(_KIND) as stream:
         arrays = read_npz(file, stream)

@@ -25,6 +25,14 @@ class Model:
     """What `fit` returns and `identify` takes. Safe to share between threads.
 
     A pickle or a deep copy holds the training set, and learns the rest again.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> places = np.linspace((1, 3, 1.5), (1.1, 3, 1.5), 20)
+    >>> h = sysid.simulate(sysid.Room((4, 4, 3), t60=0.2), (2, 2, 1), places, taps=128)
+    >>> training = sysid.TrainingSet(h, fs=16_000, positions=places)
+    >>> sysid.fit(training).predict([(1.03, 3, 1.5), (1.07, 3, 1.5)]).shape
+    (2, 128)
     """
 
     def __init__(self, training: TrainingSet, k: int, centred: bool) -> None:
@@ -142,6 +150,16 @@ def fit(training: TrainingSet, k: int = 25, *, centred: bool = True) -> Model:
 
     `k` is the most components a local model may use; `identify` takes any smaller k without
     refitting. Global PCA subtracts the mean if `centred` (Koren) and otherwise does not (Fozunbal).
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> places = np.linspace((1, 3, 1.5), (1.1, 3, 1.5), 20)
+    >>> h = sysid.simulate(sysid.Room((4, 4, 3), t60=0.2), (2, 2, 1), places, taps=128)
+    >>> training = sysid.TrainingSet(h, fs=16_000, positions=places)
+    >>> x = np.random.default_rng(0).standard_normal(1000)
+    >>> estimate = sysid.identify(sysid.fit(training), x, np.convolve(x, h[-1]))
+    >>> estimate.position.round(2).tolist()
+    [1.1, 3.0, 1.5]
     """
     if not isinstance(training, TrainingSet):
         raise TypeError(f"fit needs a TrainingSet(responses, fs), not {type(training).__name__}.")

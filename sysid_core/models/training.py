@@ -15,7 +15,15 @@ MOST_MICROPHONES = 64  # the largest spherical arrays in common use
 
 @dataclass(frozen=True)
 class LazyResponses:
-    """Responses too many to hold: `load(rows)` returns those rows of an array of `shape`."""
+    """Responses too many to hold: `load(rows)` returns those rows of an array of `shape`.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> np.save("responses.npy", np.eye(100, 512))
+    >>> on_disk = np.load("responses.npy", mmap_mode="r")
+    >>> sysid.TrainingSet(sysid.LazyResponses(on_disk.shape, lambda rows: on_disk[rows]), fs=8000)
+    100 responses of 512 taps at 8000 Hz, with no positions
+    """
 
     shape: tuple[int, ...]
     load: Callable[[Ints], Floats]
@@ -40,6 +48,12 @@ class TrainingSet:
         Equal labels (numbers or text) mark small perturbations of one position.
     origin : (3,)
         The point about which angles are shown to people.
+
+    Examples
+    --------
+    >>> import sysid_core as sysid
+    >>> sysid.TrainingSet([[1, 0.5, 0], [1, 0.4, 0]], fs=8000, positions=[(0, 0, 1), (0.01, 0, 1)])
+    2 responses of 3 taps at 8000 Hz, with positions
     """
 
     def __init__(

@@ -8,7 +8,15 @@ from sysid_core.arrays import decibels
 
 @dataclass(frozen=True)
 class Finding:
-    """`str` gives its sentence. A problem limits the result; anything else was dealt with."""
+    """`str` gives its sentence. A problem limits the result; anything else was dealt with.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> x = np.random.default_rng(0).standard_normal(4000)
+    >>> estimate = sysid.identify(None, x, np.convolve(x, [1, -0.5]) + 0.3, taps=2)
+    >>> [(type(one).__name__, one.is_problem) for one in estimate.findings]
+    [('DcOffset', False)]
+    """
 
     is_problem = False
 
@@ -18,6 +26,13 @@ class Finding:
 
 @dataclass(frozen=True)
 class SourceNotFound(Finding):
+    """The estimate means nothing, and its `found` is False.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.SourceNotFound())
+    The microphone does not contain this source, ...
+    """
+
     is_problem = True
 
     def __str__(self) -> str:
@@ -29,7 +44,12 @@ class SourceNotFound(Finding):
 
 @dataclass(frozen=True)
 class Resampled(Finding):
-    """Rates in Hz. Nothing above `bandwidth` was used."""
+    """Rates in Hz. Nothing above `bandwidth` was used.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.Resampled(source_fs=48_000, microphone_fs=8000, fs=48_000, bandwidth=3600))
+    Resampled to 48000 Hz, from a source at 48000 Hz and a microphone at 8000 Hz; ...
+    """
 
     source_fs: float
     microphone_fs: float
@@ -45,6 +65,13 @@ class Resampled(Finding):
 
 @dataclass(frozen=True)
 class Offset(Finding):
+    """By how much tap 0 is late in the microphone signal; negative if it is early.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.Offset(samples=120))
+    The response starts 120 samples late in the microphone signal; ...
+    """
+
     samples: int
 
     def __str__(self) -> str:
@@ -57,6 +84,13 @@ class Offset(Finding):
 
 @dataclass(frozen=True)
 class ClockDrift(Finding):
+    """Positive if the microphone's clock runs fast.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.ClockDrift(ppm=-40))
+    Corrected a clock drift: the microphone's clock runs 40.0 ppm slower than the source's.
+    """
+
     ppm: float
 
     def __str__(self) -> str:
@@ -68,7 +102,12 @@ class ClockDrift(Finding):
 
 @dataclass(frozen=True)
 class Repeats(Finding):
-    """When each playing began, in samples of the source after the first."""
+    """When each playing began, in samples of the source after the first.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.Repeats(starts=(0, 48_000)))
+    The source was played 2 times, and all of them were used.
+    """
 
     starts: tuple[int, ...]
 
@@ -78,7 +117,12 @@ class Repeats(Finding):
 
 @dataclass(frozen=True)
 class DcOffset(Finding):
-    """The largest at any microphone."""
+    """The largest at any microphone.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.DcOffset(level=0.02))
+    Removed a DC offset of 0.02 from the microphone signal.
+    """
 
     level: float
 
@@ -88,6 +132,13 @@ class DcOffset(Finding):
 
 @dataclass(frozen=True)
 class Clipped(Finding):
+    """The share of the microphone's samples that are clipped.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.Clipped(share=0.03))
+    3% of the microphone's samples are clipped, ...
+    """
+
     share: float
     is_problem = True
 
@@ -100,7 +151,12 @@ class Clipped(Finding):
 
 @dataclass(frozen=True)
 class NarrowBand(Finding):
-    """In Hz, or in cycles a sample if the rate is not known."""
+    """In Hz, or in cycles a sample if the rate is not known.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.NarrowBand(low=300, high=3400, unit="Hz"))
+    The source excited only 300 to 3400 Hz; ...
+    """
 
     low: float
     high: float
@@ -117,7 +173,12 @@ class NarrowBand(Finding):
 
 @dataclass(frozen=True)
 class Tail(Finding):
-    """The share of the sound that comes from outside the taps."""
+    """The share of the sound that comes from outside the taps.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.Tail(share=0.01))
+    The response outlasts its taps: -20 dB of the sound lies outside them.
+    """
 
     share: float
     is_problem = True
@@ -131,7 +192,12 @@ class Tail(Finding):
 
 @dataclass(frozen=True)
 class PathVaries(Finding):
-    """The share of the sound that no one response can follow."""
+    """The share of the sound that no one response can follow.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.PathVaries(share=0.1))
+    The path varied during the recording, by -10 dB of the sound: ...
+    """
 
     share: float
     is_problem = True
@@ -145,6 +211,13 @@ class PathVaries(Finding):
 
 @dataclass(frozen=True)
 class PoorModel(Finding):
+    """The estimate's `trust` is low.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.PoorModel(trust=0.2))
+    The model explains this recording poorly (trust 0.20): ...
+    """
+
     trust: float
     is_problem = True
 

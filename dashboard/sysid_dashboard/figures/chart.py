@@ -23,6 +23,13 @@ PALE, SOURCE, ACCENT = "#B0B0B0", "#E0262E", "#5B5FC7"  # readable on both theme
 
 
 class Chart(Drawing):
+    """A figure's `layers` of data and its one-line `reading`. A notebook shows it as a plot.
+
+    >>> from sysid_dashboard.pages.room import RoomPage
+    >>> chart = RoomPage.charts(["eigenvalues"], taps=256)["eigenvalues"]
+    >>> chart.save("eigenvalues.csv")
+    """
+
     def holoviews(self) -> Any:
         """An `Overlay` of the layers, styled for Bokeh and Matplotlib. It takes `*` and `+`."""
         from sysid_dashboard.plotting import elements, notebook

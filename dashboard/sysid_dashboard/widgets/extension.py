@@ -18,5 +18,9 @@ class ChartPane(pn.pane.PaneBase):
 
 
 def extension() -> None:
-    """Load Panel's scripts. A notebook gets them inline, since it would ask the internet."""
+    """Load Panel's scripts. A notebook gets them inline, since it would ask the internet.
+
+    >>> import sysid_dashboard
+    >>> sysid_dashboard.extension()
+    """
     pn.extension(inline=not in_server())
