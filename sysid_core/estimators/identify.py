@@ -1,5 +1,6 @@
 """`identify`: from a pair of signals to an impulse response."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -12,8 +13,9 @@ from sysid_core.estimators.least_squares import crude_response
 from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.estimators.methods import method_for
 from sysid_core.estimators.report import reported
+from sysid_core.models.field import has_one_patch
 from sysid_core.models.model import Model
-from sysid_core.parallel import serial_blas, thread_map
+from sysid_core.parallel import serial_blas, thread_map, together
 from sysid_core.recording.check import check
 from sysid_core.recording.choices import Choices
 from sysid_core.recording.path import SignalPath
@@ -102,7 +104,12 @@ def identify(
     taps = response_taps(model, source, microphones, taps)
     choices = Choices(taps, offset, drift, edges, repeats, dc, clip, bandwidth)
     timing = choices.timing(model.training.fs if model else None, fs, microphone_fs)
-    prepared = prepare(model, source, microphones, timing, choices)
+    preparing = functools.partial(prepare, model, source, microphones, timing, choices)
+    if model and method == "auto" and has_one_patch(model.training):
+        # It is needed wherever the source turns out to be, so it is learned meanwhile.
+        prepared, _ = together(preparing, lambda: model.field and model.field.patch_at(0))
+    else:
+        prepared = preparing()
 
     options = Options(dimension=dimension)
     if model and row.local:

@@ -1,14 +1,16 @@
 """The source signal as an operator: A h = x ∗ h and R = AᵀA, by FFT. A is never formed."""
 
+import copy
 import functools
+from collections.abc import Callable
 
 import numpy as np
-from numpy.fft import irfft, rfft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.fft import next_fast_len
+from scipy.fft import irfft, next_fast_len, rfft
 
-from sysid_core.arrays import Floats, Spectra, onto_bins
+from sysid_core.arrays import Floats, Spectra, excerpt, onto_bins
 from sysid_core.linalg.operator import Operator, Product
+from sysid_core.linalg.pieces import Result, in_pieces
 
 
 class Excitation(Operator):
@@ -21,21 +23,34 @@ class Excitation(Operator):
     def __init__(self, x: Floats, taps: int, start: int = 0, stop: int | None = None) -> None:
         self.x, samples = x, x.shape[1]
         full = samples + taps - 1
-        self.start, self.stop = start, full if stop is None else stop
-        super().__init__(len(x), taps, self.stop - start)
-        self.is_toeplitz = self.n_rows == full
+        self._take_rows(taps, start, full if stop is None else stop)
         # A long source is cut into blocks, whose FFTs stay in the cache.
         self._long = next_fast_len(min(full, max(8 * taps, 2**14)), real=True)
         self._short = 2 * next_fast_len(taps, real=True)
         self._hop = self._long - taps + 1
         n_blocks = -(-samples // self._hop)
-        blocks = x if n_blocks == 1 else np.pad(x, ((0, 0), (0, n_blocks * self._hop - samples)))
-        self._blocks = rfft(blocks.reshape(self.channels, n_blocks, -1), self._long)
-        windows = self._blocks if n_blocks == 1 else map(self._windows, x)
-        ahead = np.stack([self._correlations(one) for one in windows], axis=1)
+        self._blocks = np.empty((self.channels, n_blocks, self._long // 2 + 1), complex)
+        self._by_blocks(self._transform_blocks)
+        if n_blocks == 1:
+            ahead = irfft(self._blocks.conj() * self._blocks[:, 0], self._long)[..., :taps]
+        else:
+            ahead = np.stack([self._correlations(one, 0) for one in x], axis=1)
         # lags[a, b, taps − 1 + l] = Σₙ x_a(n) x_b(n + l)
         self.lags = np.concatenate([ahead.swapaxes(0, 1)[..., :0:-1], ahead], axis=2)
         self._cross_spectra = self._transformed(self.lags)
+
+    def with_rows(self, start: int, stop: int) -> "Excitation":
+        """Other rows of the same convolution, without another pass over x."""
+        if (start, stop) == (self.start, self.stop):
+            return self
+        other = copy.copy(self)
+        other._take_rows(self.taps, start, stop)
+        return other
+
+    def _take_rows(self, taps: int, start: int, stop: int) -> None:
+        x, full = self.x, self.x.shape[1] + taps - 1
+        super().__init__(len(x), taps, stop - start)
+        self.start, self.stop, self.is_toeplitz = start, stop, stop - start == full
         # Each edge: the samples that the left-out rows see, and where those rows lie in their
         # convolution with h.
         seen = max(0, self.stop - taps + 1)
@@ -50,27 +65,42 @@ class Excitation(Operator):
     def parts(self) -> list["Excitation"]:
         return [self]
 
-    def _windows(self, signal: Floats, start: int = 0) -> Spectra:
-        """The spectra of what each block of x reaches in a signal that begins at row `start`."""
-        placed = np.zeros((self._blocks.shape[1] - 1) * self._hop + self._long)
-        placed[start : start + len(signal)] = signal
-        return rfft(sliding_window_view(placed, self._long)[:: self._hop])
+    def _by_blocks(self, work: Callable[[slice], Result]) -> list[Result]:
+        return in_pieces(work, self._blocks.shape[1], self._long)
 
-    def _correlations(self, windows: Spectra) -> Floats:
-        summed = np.array([(one.conj() * windows).sum(axis=0) for one in self._blocks])
-        return irfft(summed, self._long)[:, : self.taps]
+    def _transform_blocks(self, some: slice) -> None:
+        part = excerpt(self.x, some.start * self._hop, (some.stop - some.start) * self._hop)
+        self._blocks[:, some] = rfft(part.reshape(self.channels, -1, self._hop), self._long)
+
+    def _correlations(self, signal: Floats, start: int) -> Floats:
+        """Of x with a signal that begins at row `start`, (loudspeakers, taps)."""
+
+        def summed(some: slice) -> Spectra:
+            last = (some.stop - some.start - 1) * self._hop
+            reached = excerpt(signal, some.start * self._hop - start, last + self._long)
+            windows = sliding_window_view(reached, self._long)[:: self._hop] if last else [reached]
+            return (self._blocks[:, some].conj() * rfft(windows)).sum(axis=1)
+
+        return irfft(sum(self._by_blocks(summed)), self._long)[:, : self.taps]
 
     def convolve(self, response: Floats) -> Floats:
         spectra = rfft(response.reshape(self.channels, self.taps), self._long)
-        pieces = irfft((spectra[:, None] * self._blocks).sum(axis=0), self._long)
-        if len(pieces) > 1:  # overlap and add
-            pieces = np.vstack([pieces, np.zeros(self._long)])
-            pieces[1:, : self.taps - 1] += pieces[:-1, self._hop :]
-            pieces = pieces[:, : self._hop]
-        return pieces.ravel()[self.start : self.stop]
+        if self._blocks.shape[1] == 1:
+            whole = irfft((spectra * self._blocks[:, 0]).sum(axis=0), self._long)
+            return whole[self.start : self.stop]
+        rows, hop = np.empty((self._blocks.shape[1] + 1, self._hop)), self._hop
+
+        def overhangs(some: slice) -> Floats:
+            pieces = irfft(_mix(spectra[None], self._blocks[:, some].swapaxes(0, 1)), self._long)
+            rows[some] = pieces[:, 0, :hop]
+            return pieces[:, 0, hop:].copy()
+
+        rows[-1] = 0
+        rows[1:, : self.taps - 1] += np.vstack(self._by_blocks(overhangs))
+        return rows.ravel()[self.start : self.stop]
 
     def correlate(self, y: Floats) -> Floats:
-        return self._correlations(self._windows(y, self.start)).ravel()
+        return self._correlations(y, self.start).ravel()
 
     def apply(self, vectors: Floats) -> Floats:
         shaped = vectors.reshape(-1, self.channels, self.taps)
@@ -88,14 +118,22 @@ class Excitation(Operator):
     @property
     def diagonal(self) -> Floats:
         """The energy of x that each tap sees, (loudspeakers, taps)."""
+        return self.derived("diagonal", lambda: np.maximum(self._seen(squared=True), 0))
 
-        def compute() -> Floats:
-            running = np.pad(np.cumsum(self.x**2, axis=1), ((0, 0), (1, 0)))
-            ends = np.array([self.start, self.stop])[:, None] - np.arange(self.taps)
-            before, through = running[:, np.clip(ends, 0, self.x.shape[1])].swapaxes(0, 1)
-            return through - before
+    @property
+    def sums(self) -> Floats:
+        """Aᵀ1: the sum of the samples that each tap sees, (D,)."""
+        return self.derived("sums", lambda: self._seen(squared=False).ravel())
 
-        return self.derived("diagonal", compute)
+    def _seen(self, *, squared: bool) -> Floats:
+        """Each tap sees one earlier sample than the tap before it, and one later sample fewer."""
+        gained, lost = (
+            excerpt(self.x, row - self.taps + 1, self.taps - 1)[:, ::-1] ** (1 + squared)
+            for row in (self.start, self.stop)
+        )
+        inner = self.x[:, self.start : self.stop]
+        first = np.vecdot(inner, inner) if squared else inner.sum(axis=1)
+        return np.cumsum(np.column_stack([first, gained - lost]), axis=1)
 
     def dense(self) -> Floats:
         """R as a (D, D) matrix, from R[i+1, j+1] = R[i, j] + (row gained) − (row lost)."""

@@ -1,15 +1,11 @@
 """Short-time spectra, scaled so that a cell of white noise has the noise's variance."""
 
-from collections.abc import Callable
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import irfft, rfft
 
-from sysid_core.arrays import Floats, Spectra
-from sysid_core.parallel import batches, thread_map
-
-_PIECE = 2**17  # samples that are transformed at once, to stay in the cache
+from sysid_core.arrays import Floats, Spectra, excerpt
+from sysid_core.linalg.pieces import in_pieces
 
 
 def hop_for(seconds: float, fs: float, samples: int) -> int:
@@ -23,22 +19,16 @@ def _window(hop: int, like: np.ndarray) -> Floats:
 
 def spectra_of(signals: Floats, hop: int) -> Spectra:
     """(..., samples) to (..., frames, hop + 1). Frame t is centred on sample t · hop."""
-    samples = signals.shape[-1]
-    padded = np.zeros((*signals.shape[:-1], (-(-samples // hop) + 2) * hop), signals.dtype)
-    padded[..., hop : hop + samples] = signals
-    frames = sliding_window_view(padded, 2 * hop, axis=-1)[..., ::hop, :]
-    window = _window(hop, signals) / hop**0.5
-    spectra = np.empty((*frames.shape[:-1], hop + 1), np.result_type(signals, np.complex64))
+    count, window = -(-signals.shape[-1] // hop) + 1, _window(hop, signals) / hop**0.5
+    spectra = np.empty((*signals.shape[:-1], count, hop + 1), np.result_type(signals, np.complex64))
 
     def transform(some: slice) -> None:
-        spectra[..., some, :] = rfft(frames[..., some, :] * window)
+        part = excerpt(signals, (some.start - 1) * hop, (some.stop - some.start + 1) * hop)
+        frames = sliding_window_view(part, 2 * hop, axis=-1)[..., ::hop, :]
+        spectra[..., some, :] = rfft(frames * window)
 
-    _in_pieces(transform, frames.shape[-2], hop)
+    in_pieces(transform, count, 2 * hop)
     return spectra
-
-
-def _in_pieces(work: Callable[[slice], None], frames: int, hop: int) -> None:
-    list(thread_map(work, batches(frames, max(_PIECE // hop, 1)), uses_blas=False))
 
 
 def signals_of(spectra: Spectra, samples: int) -> Floats:
@@ -51,11 +41,13 @@ def signals_of(spectra: Spectra, samples: int) -> Floats:
         frames = irfft(spectra[..., some.start : some.stop + 1, :]) * window
         np.add(frames[..., :-1, hop:], frames[..., 1:, :hop], out=blocks[..., some, :])
 
-    _in_pieces(transform, blocks.shape[-2], hop)
+    in_pieces(transform, blocks.shape[-2], 2 * hop)
     return blocks.reshape(*spectra.shape[:-2], -1)[..., :samples]
 
 
 def power(spectra: Spectra) -> Floats:
+    if spectra.dtype == np.complex64:  # whose modulus is vectorised, and needs no second array
+        return np.square(moduli := np.abs(spectra), out=moduli)
     return spectra.real**2 + spectra.imag**2
 
 
@@ -67,26 +59,44 @@ def smoothed(values: Floats, reach: int = 1, axis: int = -1) -> Floats:
     padded = np.concatenate(
         [values[..., reach:0:-1], values, values[..., -2 : -reach - 2 : -1]], axis=-1
     )
-    total = padded[..., :count].copy()
+    total = padded[..., :count].copy(order="K")
     for shift in range(1, 2 * reach + 1):
         total += padded[..., shift : shift + count]
-    return (total / (2 * reach + 1)).swapaxes(axis, -1)
+    total /= 2 * reach + 1
+    return total.swapaxes(axis, -1)
 
 
 def single_precision(signals: Floats) -> Floats:
     """Without their means, and at unit power so that no level is out of range."""
-    centred = signals - signals.mean(axis=-1, keepdims=True)
-    level = np.sqrt(np.vdot(centred, centred) / centred.size)
-    return np.divide(centred, level or 1, dtype=np.float32, casting="same_kind")
+    mean, scaled = signals.mean(axis=-1, keepdims=True), np.empty(signals.shape, np.float32)
+
+    def energy(some: slice) -> float:
+        return float(np.vdot(centred := signals[..., some] - mean, centred))
+
+    def fill(some: slice) -> None:
+        np.multiply(signals[..., some] - mean, gain, out=scaled[..., some], casting="same_kind")
+
+    shape = signals.shape[-1], mean.size
+    gain = 1 / (np.sqrt(sum(in_pieces(energy, *shape)) / signals.size) or 1)
+    in_pieces(fill, *shape)
+    return scaled
 
 
-def levelled(signals: Floats, hop: int, floor: float = 1e-8) -> Floats:
-    """Every time and frequency at one level, down to `floor` of the mean power.
+def levelled(spectra: Spectra, samples: int, floor: float = 1e-8) -> Floats:
+    """The signals of these short-time spectra, of unit power, with every time and frequency at
+    one level, down to `floor`. It overwrites the spectra.
 
     Unrelated signals then correlate like white noise, whatever clicks, talkers and hum they hold.
     """
-    spectra = spectra_of(single_precision(signals), hop)
-    level = smoothed(power(spectra))
-    level += 1e-2 * level.mean(axis=-2, keepdims=True) + floor
-    spectra /= np.sqrt(level)
-    return signals_of(spectra, signals.shape[-1])
+    level = np.empty(spectra.shape, np.float32)
+
+    def measure(some: slice) -> None:
+        level[..., some, :] = smoothed(power(spectra[..., some, :]))
+
+    def divide(some: slice) -> None:
+        spectra[..., some, :] *= 1 / np.sqrt(level[..., some, :] + least)
+
+    in_pieces(measure, *spectra.shape[-2:])
+    least = 1e-2 * level.mean(axis=-2, keepdims=True) + floor
+    in_pieces(divide, *spectra.shape[-2:])
+    return signals_of(spectra, samples)

@@ -30,6 +30,10 @@ def has_field(training: TrainingSet) -> bool:
     return positions is not None and len(np.unique(positions.round(6), axis=0)) >= FEWEST_PLACES
 
 
+def has_one_patch(training: TrainingSet) -> bool:
+    return len(training) <= _ONE_PATCH
+
+
 class WaveField:
     """`parts` keeps the patches and sites that are in use."""
 
@@ -53,10 +57,13 @@ class WaveField:
 
     def prepare(self) -> None:
         """Learn now what a moving source would otherwise wait for, unless the set is large."""
-        if len(self.anchors) <= _PREPARED or len(self._points) <= _ONE_PATCH:
+        if len(self.anchors) <= _PREPARED or has_one_patch(self._training):
             for anchor in range(len(self.anchors)):
                 self.site(anchor)
-                self._patch_around(self._centre(anchor))
+                self.patch_at(anchor)
+
+    def patch_at(self, anchor: int) -> Patch:
+        return self._patch_around(self._centre(anchor))
 
     def responses(self, points: Floats) -> Floats:
         """(m, 3) to (m, D)."""
@@ -125,7 +132,7 @@ class WaveField:
 
     def _surroundings(self, anchor: int) -> tuple[list[int], int]:
         """The anchors that a patch around this one learns from, and how many rows it takes."""
-        if len(self._points) <= _ONE_PATCH:
+        if has_one_patch(self._training):
             return list(range(len(self.anchors))), _ONE_PATCH
         rank = self._frame(anchor).rank
         is_clustered = len(self.anchors) < len(self._points)
@@ -134,7 +141,7 @@ class WaveField:
 
     def _centre(self, anchor: int) -> int:
         """The anchor whose patch serves this one. A fixed shuffle makes neighbours agree."""
-        if len(self._points) <= _ONE_PATCH:
+        if has_one_patch(self._training):
             return 0
         near = self._surroundings(anchor)[0]
         return min(

@@ -1,6 +1,7 @@
 """The wave field among a few hundred training positions."""
 
 import abc
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from sysid_core.acoustics.room import Room
 from sysid_core.arrays import Floats, Ints
 from sysid_core.linalg.frames import signals_of, smoothed, spectra_of
+from sysid_core.linalg.pieces import in_pieces
 from sysid_core.models.process import NUGGETS, Basis, Processes, distances_between, wave_kernel
 from sysid_core.parallel import thread_map
 
@@ -44,17 +46,21 @@ class Patch(abc.ABC):
             pieces[0] if len(pieces) == 1 else np.hstack(pieces)[:, self._order]
         )
 
-    def _kernels(self, distances: Floats) -> Iterator[tuple[Processes, Floats]]:
-        return zip(
-            self._parts,
-            wave_kernel(distances, self._wavenumbers, self._parts[0].wave[1]),
-            strict=True,
-        )
+    def _kernels(
+        self, distances: Floats, some: slice = slice(None)
+    ) -> Iterator[tuple[Processes, Floats]]:
+        kernels = wave_kernel(distances, self._wavenumbers[some], self._parts[0].wave[1])
+        return zip(self._parts[some], kernels, strict=True)
 
     def responses(self, points: Floats) -> Floats:
         """The expected responses (m, D) at points (m, 3)."""
-        kernels = self._kernels(distances_between(points, self.points))
-        return self._mean + self._joined([part.means(kernel) for part, kernel in kernels])
+        distances = distances_between(points, self.points)
+
+        def means(some: slice) -> list[Floats]:
+            return [part.means(kernel) for part, kernel in self._kernels(distances, some)]
+
+        pieces = in_pieces(means, len(self._parts), distances.size)
+        return self._mean + self._joined(list(itertools.chain(*pieces)))
 
     def misses(self, rows: Ints) -> Floats:
         """These training responses, each less what the others predict of it: (len(rows), D)."""
@@ -105,35 +111,54 @@ class _ByFrequency(Patch):
         self._taps = responses.shape[-1]
         hop = min(_LONGEST_HOP, 2 ** max(1, int(np.log2(self._taps / 3))))
         mean = _constant_part(responses)
-        spectra = spectra_of(responses - mean, hop)
-        self._shape, values = spectra.shape[1:], spectra.view(float).reshape(len(points), -1)
-        bins = np.broadcast_to(np.arange(hop + 1)[:, None], (*self._shape, 2)).ravel()
-        step = top / hop
+        values = _by_bin(responses, mean, hop)
+        self._shape = (responses.shape[1], values.shape[2] // (2 * responses.shape[1]), hop + 1)
+        bins, step = np.arange(hop + 1), top / hop
         spacing = np.median(np.where(distances > 0, distances, np.inf).min(axis=1))
         rungs = np.rint(np.minimum(_SLOWER * bins, _UNRELATED / (step * spacing))).astype(int)
-        costs = np.empty((len(_SLOWER), len(NUGGETS), len(bins)))
+        # A cost only chooses among a few kernels, whatever a column's scale: single precision does.
+        norms = np.sqrt(np.einsum("bnc,bnc->bc", values, values))[:, None]
+        scaled = np.divide(values, np.where(norms > 0, norms, 1), out=np.empty_like(values, "f"))
+        costs = np.empty((len(_SLOWER), len(NUGGETS), values.shape[2] // 2, len(bins)))
 
         def tried(rung: int) -> tuple[int, Basis]:
             basis = Basis(distances, step * rung, step / 2)  # a sine window's spectral width
-            choices, columns = np.nonzero(rungs == rung)
-            distinct, repeats = np.unique(columns, return_inverse=True)
-            costs[choices, :, columns] = basis.costs(basis.rotated(values[:, distinct])).T[repeats]
+            rotation = basis.vectors.T.astype(np.float32)
+            for band in np.flatnonzero((rungs == rung).any(axis=0)):
+                each = basis.costs(rotation @ scaled[band])
+                costs[rungs[:, band] == rung, ..., band] = each[:, ::2] + each[:, 1::2]
             return rung, basis
 
         bases = dict(thread_map(tried, np.unique(rungs)))
-        pooled = smoothed(costs.reshape(-1, *self._shape, 2).sum(axis=-1), 1 + hop // 40)
+        pooled = smoothed(costs.reshape(-1, *costs.shape[2:]), 1 + hop // 40)
         choice, nuggets = np.divmod(pooled.argmin(axis=0).repeat(2), len(NUGGETS))
-        chosen = rungs[choice, np.arange(len(bins))]
+        frame, band, half = np.indices((*costs.shape[2:], 2)).reshape(3, -1)
+        chosen = rungs[choice, band]
         columns = {rung: np.flatnonzero(chosen == rung) for rung in np.unique(chosen)}
-        parts = [
-            Processes(bases[rung], bases[rung].rotated(values[:, own]), nuggets[own])
-            for rung, own in columns.items()
-        ]
+
+        def learned(rung: int) -> Processes:
+            own, basis = columns[rung], bases[rung]
+            rotated = basis.rotated(values[band[own], :, 2 * frame[own] + half[own]].T)
+            return Processes(basis, rotated, nuggets[own])
+
+        parts = list(thread_map(learned, columns))
         super().__init__(points, mean.ravel(), parts, list(columns.values()))
 
     def _as_responses(self, values: Floats) -> Floats:
         spectra = np.ascontiguousarray(values).view(complex).reshape(len(values), *self._shape)
         return signals_of(spectra, self._taps).reshape(len(values), -1)
+
+
+def _by_bin(responses: Floats, mean: Floats, hop: int) -> Floats:
+    """Short-time spectra about the mean, (bins, n, channels × frames × 2): real, then imaginary."""
+    count, channels, taps = responses.shape
+    spectra = np.empty((hop + 1, count, channels, -(-taps // hop) + 1), complex)
+
+    def transform(some: slice) -> None:
+        spectra[:, some] = np.moveaxis(spectra_of(responses[some] - mean, hop), -1, 0)
+
+    in_pieces(transform, count, 4 * channels * taps)
+    return spectra.view(float).reshape(hop + 1, count, -1)
 
 
 def _constant_part(responses: Floats) -> Floats:

@@ -27,9 +27,12 @@ class Basis:
 
     def __init__(self, distances: Floats, wavenumber: float, width: float) -> None:
         self.wave = wavenumber, width
-        powers, self.vectors = np.linalg.eigh(wave_kernel(distances, *self.wave))
+        kernel, lower = np.zeros_like(distances), np.tri(len(distances), dtype=bool)
+        kernel[lower] = wave_kernel(distances[lower], *self.wave)
+        powers, self.vectors = np.linalg.eigh(kernel)
         self.powers = np.maximum(powers, 0)
         self.variances = self.powers + NUGGETS[:, None]
+        self._log_determinants = np.log(self.variances).sum(axis=1, keepdims=True)
 
     def rotated(self, values: Floats) -> Floats:
         """Values (n, c) in this basis."""
@@ -37,8 +40,8 @@ class Basis:
 
     def costs(self, rotated: Floats) -> Floats:
         """−2 log likelihood of each column at its best scale, for each nugget: (nuggets, c)."""
-        scales = (1 / self.variances) @ rotated**2
-        logs = len(rotated) * np.log(scales + 1e-300) + np.log(self.variances).sum(axis=1)[:, None]
+        scales = ((1 / self.variances).astype(rotated.dtype) @ rotated**2).astype(float)
+        logs = len(rotated) * np.log(scales + 1e-300) + self._log_determinants
         return np.where(scales > 0, logs, 0)  # a column of zeros favours no choice
 
 
@@ -55,8 +58,9 @@ class Processes:
         solved = rotated / basis.variances.T[:, nuggets]
         self._precisions = basis.vectors**2 @ (1 / basis.variances.T)
         self._weights = basis.vectors @ solved
-        kept = basis.powers > NUGGETS[0] / 10
-        self._vectors, self._gains = basis.vectors[:, kept], 1 / basis.variances[:, kept]
+        kept = slice(np.searchsorted(basis.powers, NUGGETS[0] / 10, "right"), None)
+        self._vectors = np.ascontiguousarray(basis.vectors[:, kept])
+        self._gains = 1 / basis.variances[:, kept]
 
     def means(self, kernels: Floats) -> Floats:
         return kernels @ self._weights

@@ -1,18 +1,19 @@
 """Where the source is heard in the recording, if it is, and how often."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Ints, excerpt
-from sysid_core.linalg.frames import levelled, power, single_precision
+from sysid_core.cached_property import cached_property
+from sysid_core.linalg.bands import Bands
+from sysid_core.linalg.frames import levelled, power, single_precision, spectra_of
 from sysid_core.recording.source import SourceSignal
 
 _RARE = 8.0  # nats by which a peak must be less likely than the highest that chance would give
-_UNPLAYED = 1e-5  # of the source's mean power: anything fainter is not raised
 _BLOCK = 256  # lags that are pooled, to find a response that has no one strong peak
+_BANDS = 64  # in which a correlation's colour is judged
 _EXCERPT, _MOST_EXCERPTS = 2**16, 4  # samples, which 300 ppm smears by only 20
 _ONSET = 0.01  # of the peak's energy, as in ISO 3382
 _EARLIEST_SECONDS = 0.03  # by which the first sound may precede the strongest
@@ -39,11 +40,11 @@ class Look:
 
     @classmethod
     def at(cls, source: SourceSignal, y: Floats) -> "Look":
-        played = levelled(source.x, source.hop, _UNPLAYED)
-        heard = np.array([levelled(one, source.hop) for one in y])
-        return cls(source, y, played, heard, *_clear_lags(played, heard))
+        spectra = (spectra_of(single_precision(one), source.hop) for one in y)
+        heard = np.array([levelled(one, y.shape[1]) for one in spectra])
+        return cls(source, y, source.levelled, heard, *_clear_lags(source.levelled, heard))
 
-    @functools.cached_property
+    @cached_property
     def _strengths(self) -> dict[int, float]:
         """The energy in y of the lags around each block that holds a clear one."""
         blocks = np.unique(self.clear // _BLOCK)
@@ -86,7 +87,9 @@ class Look:
     def playings(self, peak: int) -> list[tuple[float, float]]:
         """Each playing of the source in y, as (delay after the one at `peak`, gain), in order."""
         x, y, fs = self.source.x, self.heard, self.source.fs
-        loud = np.flatnonzero(np.abs(x).max(axis=0) > 1e-3 * np.abs(x).max())
+        least = 1e-3 * max(x.max(), -x.min())
+        is_loud = ((x > least) | (x < -least)).any(axis=0)
+        loud = is_loud.argmax(), len(is_loud) - 1 - is_loud[::-1].argmax()
         apart = max(0.97 * (loud[-1] - loud[0]), _REPEAT_SECONDS * fs)
         reach = int(_REPEAT_SECONDS * fs / 2)
 
@@ -113,26 +116,39 @@ class Look:
 def _clear_lags(x: Floats, y: Floats) -> tuple[Ints, Floats]:
     """Those at which a pair of levelled channels correlates beyond chance, with their scores."""
     count = x.shape[1] + y.shape[1]
-    length = 2 * next_fast_len(count // 2 + _BLOCK, real=True)
+    bands = Bands.holding(count + _BLOCK)
     nats = np.log(count * len(x) * len(y)) + _RARE
-    sources, scores = rfft(x, length).conj(), np.zeros(-(-count // _BLOCK) * _BLOCK, np.float32)
-    for heard in rfft(y, length):
-        for cross in sources * heard:
-            squares = np.roll(irfft(cross), x.shape[1])[: len(scores)].reshape(-1, _BLOCK) ** 2
-            pooled, bands = squares.mean(axis=1), power(cross)
+    sources, found = bands.forward(x), []
+    np.conjugate(sources, out=sources)
+    for heard in y:
+        late = bands.forward(heard, delay=x.shape[1])  # so that no lag is negative
+        for source in sources:
+            cross = source * late
+            powers = power(cross).mean(axis=0, dtype=float)
+            lags = bands.inverse(cross)[: count + -count % _BLOCK].reshape(-1, _BLOCK)
+            pooled = np.vecdot(lags, lags) / _BLOCK
             # If the response fills many lags, or the files overlap little, one of these is low.
             chance = max(
-                bands.mean() / max(x.shape[1], y.shape[1]), np.quantile(pooled, 0.75), 1e-30
+                powers.mean() / max(x.shape[1], y.shape[1]), np.quantile(pooled, 0.75), 1e-30
             )
-            bands = np.add.reduceat(bands, np.arange(0, len(bands), max(len(bands) // 64, 1)))
-            freedom = _BLOCK * (bands.mean() / (np.sqrt(np.mean(bands**2.0)) or 1)) ** 2 / 2 + 1
-            tail = nats / freedom  # Laurent and Massart's bound on a chi-squared variable
+            tail = nats / _freedom(powers)  # Laurent and Massart's bound on a chi-squared variable
             filled = pooled > chance * (1 + 2 * np.sqrt(tail) + 2 * tail)
-            kept = squares > np.where(filled, pooled, 2 * nats * chance)[:, None]
-            np.maximum(scores, (squares * kept).ravel() / np.float32(chance), out=scores)
-    lags = np.flatnonzero(scores)
-    lags = lags[np.argsort(-scores[lags], kind="stable")]
-    return lags - x.shape[1], scores[lags]
+            squares = np.square(lags, out=lags)
+            least = np.where(filled, pooled, np.float32(2 * nats * chance))
+            kept = np.flatnonzero(squares > least[:, None])
+            found.append((kept - x.shape[1], squares.ravel()[kept] / np.float32(chance)))
+    lags, scores = map(np.concatenate, zip(*found, strict=True))
+    order = np.argsort(-scores, kind="stable")
+    if len(found) > 1:  # each lag once, with its best score
+        order = order[np.sort(np.unique(lags[order], return_index=True)[1])]
+    return lags[order], scores[order]
+
+
+def _freedom(powers: Floats) -> float:
+    """The independent values in a block of lags, given the power in each band of their spectrum."""
+    edges = np.linspace(0, len(powers), min(len(powers), 2 * _BANDS), endpoint=False).astype(int)
+    powers = np.add.reduceat(powers, edges) / np.diff(edges, append=len(powers))
+    return _BLOCK * (powers.mean() / (np.sqrt(np.mean(powers**2)) or 1)) ** 2 / 2 + 1
 
 
 def _compared(first: Floats, second: Floats) -> tuple[float, float, float]:

@@ -47,14 +47,16 @@ class _Energies:
 def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
     """Judge responses (microphones, loudspeakers, taps) that have this many free parameters."""
     rows = prepared.rows
-    modelled = np.array([rows.source.convolve(one) for one in responses])
-    left = float(np.sum((rows.y - modelled) ** 2))
+    left = sum(
+        _energy(y - rows.source.convolve(one)) for y, one in zip(rows.y, responses, strict=True)
+    )
     noise = left / max(rows.y.size - parameters, 1)
     if prepared.is_fitted:
         parts = _against_the_pilots(prepared, responses, parameters)
     else:
         variance = parameters * noise
-        parts = _Energies(max(float(np.sum(modelled**2)) - variance, variance / 100), variance)
+        modelled = float(rows.source.energy(responses.reshape(len(responses), -1)).sum())
+        parts = _Energies(max(modelled - variance, variance / 100), variance)
     signal = parts.signal + 1e-300
     error = (parts.variance + parts.bias + parts.varying) / signal
     unexplained = _unexplained(prepared, left + 2 * parts.variance)
@@ -70,6 +72,10 @@ def check(prepared: Prepared, responses: Floats, parameters: float) -> Check:
         parts.varying / signal,
         _band(prepared, signal),
     )
+
+
+def _energy(signals: Floats) -> float:
+    return float(np.vecdot(signals, signals).sum())
 
 
 def _against_the_pilots(prepared: Prepared, responses: Floats, parameters: float) -> _Energies:
@@ -100,8 +106,8 @@ def _unexplained(prepared: Prepared, left: float) -> float:
     start = prepared.window.first + rows.start
     first = start if prepared.edges.before else 0
     stop = start + rows.count if prepared.edges.after else found.y.shape[1]
-    heard = float(np.sum((found.y[:, first:stop] - prepared.dc) ** 2))
-    explained = max(float(np.sum(rows.y**2)) - left, 0) / (heard + 1e-300)
+    heard = _energy(found.y[:, first:stop] - prepared.dc)
+    explained = max(_energy(rows.y) - left, 0) / (heard + 1e-300)
     if found.timing.bandwidth < found.timing.microphone_fs / 2:  # nothing above it is predicted
         explained *= min(found.y.var(axis=1).sum() / found.recorded.var(axis=1).sum(), 1)
     return max(1 - explained, 0.0)

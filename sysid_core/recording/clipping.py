@@ -27,17 +27,16 @@ class Clipping:
     def of(cls, y: Floats, level: float | None = None) -> "Clipping":
         """Samples of at least `level`. By default, those at an extreme value that is commoner than
         the whole hundredth of the range next to it, which no smooth distribution gives."""
-        signs = np.zeros(len(y), np.int8)
-        for sign in (1, -1):
+        signs, lowest, highest = np.zeros(len(y), np.int8), y.min(), y.max()
+        for sign, limit, beyond in ((1, highest, np.greater_equal), (-1, lowest, np.less_equal)):
             if level is not None:
-                signs[sign * y >= level] = sign
+                signs[beyond(y, sign * level)] = sign
                 continue
-            depth = ((sign * y).max() - sign * y) / np.ptp(y)
-            near = np.flatnonzero(depth < 0.01)
-            at = near[depth[near] <= _AT_THE_LIMIT]
+            near = np.flatnonzero(beyond(y, limit - sign * 0.01 * (highest - lowest)))
+            at = near[np.abs(y[near] - limit) <= _AT_THE_LIMIT * (highest - lowest)]
             if len(at) >= max(_FEWEST, len(near) - len(at)) and 2 * len(at) < len(y) * 0.9:
                 signs[at] = sign
-        places = np.flatnonzero(signs)
+        places = np.flatnonzero(signs != 0)
         return cls(places, y[places], signs[places].astype(float))
 
     def restored(self, y: Floats, refit: Callable[[Floats], tuple[Floats, float]]) -> Floats:

@@ -40,12 +40,13 @@ def _corrected(found: Examination, leeway: Leeway) -> Examination:
     has_moved = True
     for turn in range(_MOST_ROUNDS):
         edges = tested_edges(found, hopeful=not turn) if leeway.edges else found.edges
+        if sum(edges) > sum(found.edges):  # an unexplained edge would mislead the other two
+            found, has_moved = found.refitted(found.window, edges).declipped(), True
+            continue
         timing = _retimed(found) if leeway.drift and has_moved else found.timing
         window = _grown(found, leeway.lags, edges) if has_moved else found.window
         # Taking in a silent edge changes little else.
-        has_moved = (timing, window) != (found.timing, found.window) or sum(edges) > sum(
-            found.edges
-        )
+        has_moved = (timing, window) != (found.timing, found.window)
         if not has_moved and edges == found.edges:
             break
         found = found.refitted(window, edges, timing).declipped()

@@ -1,11 +1,13 @@
 """Clock drift: a delay that grows in step with time, alike for the whole response."""
 
+import itertools
+
 import numpy as np
 from scipy.fft import fft, next_fast_len
 
-from sysid_core.arrays import Floats, excerpt
-from sysid_core.compiled import compiled
+from sysid_core.arrays import Floats, Spectra, excerpt
 from sysid_core.linalg.frames import hop_for, power, spectra_of
+from sysid_core.linalg.pieces import in_pieces
 from sysid_core.recording.arrival import Look
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.variation import Variation
@@ -27,14 +29,18 @@ def searched_drift(look: Look, peak: int) -> float:
     first = max(0, -peak)
     samples = min(look.x.shape[1], look.y.shape[1] - peak) - first
     hop = hop_for(_HOP_SECONDS, look.source.fs, samples)
-    played = spectra_of(excerpt(look.x, first, samples), hop).conj()
+    played = spectra_of(excerpt(look.x, first, samples), hop)
+    heard = spectra_of(excerpt(look.y, first + peak, samples), hop)
     length = next_fast_len(2 * played.shape[1])
-    turning = np.zeros((length, hop + 1), np.float32)
-    for y in look.y:
-        for cross in played * spectra_of(excerpt(y, first + peak, samples), hop):
-            turning += power(fft(cross, length, axis=0))
-    level = turning.mean(axis=0)
-    turning = np.ascontiguousarray((turning / (level + 0.01 * level.mean() + 1e-30)).T)
+    turning = np.zeros((hop + 1, length), np.float32)
+
+    def transform(some: slice) -> None:
+        for x, y in itertools.product(played[..., some], heard[..., some]):
+            turning[some] += power(fft((x.conj() * y).T, length))
+
+    in_pieces(transform, hop + 1, length)
+    level = turning.mean(axis=1, keepdims=True)
+    turning *= 1 / (level + 0.01 * level.mean() + 1e-30)
     count = int(MOST_DRIFT * length * hop) + 2
     steps = np.arange(-count, count + 1)  # each turns the top frequency by half a line
     sharpness = _along_lines(turning, steps / (2.0 * hop))
@@ -47,17 +53,21 @@ def searched_drift(look: Look, peak: int) -> float:
     return float(steps[best] + between) / (length * hop)
 
 
-@compiled(fastmath=True)
 def _along_lines(turning: Floats, slopes: Floats) -> Floats:
     """Σ turning[f, −slope f] over bins f for each slope, interpolated and wrapped around."""
-    sums, length = np.zeros(len(slopes)), turning.shape[1]
-    for band in range(len(turning)):
-        for index in range(len(slopes)):
-            place = -slopes[index] * band % length
-            line = int(place)
-            below, above = turning[band, line % length], turning[band, (line + 1) % length]
-            sums[index] += below + (place - line) * (above - below)
-    return sums
+    reach = int(np.abs(slopes).max() * len(turning)) + 1
+    lines = np.arange(-reach, reach + 2)
+
+    def summed(some: slice) -> Floats:
+        unwrapped = turning[some].take(lines, axis=1, mode="wrap")
+        places = np.multiply.outer(np.arange(some.start, some.stop), -slopes, dtype=np.float32)
+        whole = np.floor(places)
+        starts = reach + len(lines) * np.arange(len(places))[:, None]
+        at = whole.astype(np.intp) + starts
+        below, above = unwrapped.take(at), unwrapped.ravel()[1:].take(at)
+        return (below + (places - whole) * (above - below)).sum(axis=0).astype(float)
+
+    return np.sum(in_pieces(summed, len(turning), 4 * len(slopes)), axis=0)
 
 
 def remaining_drift(pilots: list[Pilot]) -> tuple[float, float]:
@@ -67,20 +77,29 @@ def remaining_drift(pilots: list[Pilot]) -> tuple[float, float]:
     """
     pulls, stiffnesses = 0, 0
     for pilot in pilots:
-        modelled, left = pilot.spectra
-        weights = pilot.noise.weights
-        energy = weights * power(modelled)
-        frames = np.arange(len(energy), dtype=np.float32)[:, None]
-        middle = (frames * energy).sum(axis=0) / (energy.sum(axis=0) + 1e-30)
-        slopes = (frames - middle) * (np.pi * np.arange(energy.shape[1], dtype=np.float32))
-        pulls = pulls + np.vecdot(slopes * weights, (modelled * left.conj()).imag).astype(float)
-        stiffnesses = stiffnesses + np.vecdot(slopes * slopes, energy).astype(float)
+        pull, stiffness = _by_frame(*pilot.spectra, pilot.noise.weights)
+        pulls, stiffnesses = pulls + pull, stiffnesses + stiffness
     stiffness = np.sum(stiffnesses) + 1e-300
     step = np.sum(pulls) / stiffness
     # If the path varies, the parts of the recording disagree by more than the noise explains.
     parts = np.array_split(pulls - step * stiffnesses, _PARTS)
     variance = max(stiffness, 1.3 * sum(part.sum() ** 2 for part in parts))
     return float(step), float(np.sqrt(variance) / stiffness)
+
+
+def _by_frame(modelled: Spectra, left: Spectra, weights: Floats) -> Floats:
+    """Each frame's share of that step's numerator and of its denominator, (2, frames)."""
+    weights, energy = np.broadcast_to(weights, left.shape), power(modelled)
+    energy *= weights
+    frames, bins = (np.arange(count, dtype=np.float32) for count in left.shape)
+    middle = frames @ energy / (energy.sum(axis=0) + 1e-30)
+
+    def shares(some: slice) -> list[Floats]:
+        slopes = (frames[some, None] - middle) * (np.pi * bins)
+        pulls = np.vecdot(slopes * weights[some], (modelled[some] * left[some].conj()).imag)
+        return [pulls, np.vecdot(slopes * slopes, energy[some])]
+
+    return np.hstack(in_pieces(shares, *left.shape), dtype=float)
 
 
 def is_evident(drift: float, deviation: float) -> bool:
@@ -105,8 +124,11 @@ def _explained_by(drift: float, pilots: list[Pilot]) -> float:
     lost = 0.0
     for pilot in pilots:
         energy: Floats = power(pilot.spectra[0])
-        phases = np.pi * drift * np.outer(*map(np.arange, energy.shape))
+        frames, bins = (np.arange(count, dtype=np.float32) for count in energy.shape)
+        phases = np.outer(np.pi * float(drift) * frames, bins)
         total = energy.sum(axis=0, dtype=float) + 1e-30
-        kept = np.abs((energy * np.exp(1j * phases)).sum(axis=0)) ** 2 / total
-        lost += float(np.sum(total - kept)) * pilot.unit**2
+        # total − |Σ energy · exp(j phase)|² / total, with nothing that cancels for a slight drift
+        short = 2 * (energy * np.sin(phases / 2) ** 2).sum(axis=0, dtype=float)
+        aside = (energy * np.sin(phases)).sum(axis=0, dtype=float)
+        lost += float(np.sum(2 * short - (short**2 + aside**2) / total)) * pilot.unit**2
     return lost

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sysid_core.arrays import Floats, excerpt
+from sysid_core.cached_property import cached_property
 from sysid_core.linalg.equations import FEWEST_SPARE_ROWS, WeightedEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.stack import stacked
@@ -23,7 +24,7 @@ ROUNDING = 1e-10  # of a recording's energy
 class Examination:
     """`recorded` (microphones, samples) is on the microphone's clock and y on the working one.
     `start` (microphones, loudspeakers, taps) is where the fits begin. Noise is taken as white
-    unless it `is_weighed`.
+    unless it `is_weighed`. `earlier` is the excitation of the account before, if it was as long.
     """
 
     timing: Timing
@@ -35,10 +36,11 @@ class Examination:
     edges: Edges
     start: Floats | None = None
     is_weighed: bool = False
+    earlier: Excitation | None = None
 
-    @functools.cached_property
+    @cached_property
     def rows(self) -> Rows:
-        return Rows.of(self.source.x, self.y, self.window, self.edges)
+        return Rows.of(self.source.x, self.y, self.window, self.edges, self.earlier)
 
     @property
     def spare(self) -> float:
@@ -51,7 +53,7 @@ class Examination:
         first = self.window.first + self.rows.start
         return range(first, first + self.rows.count)
 
-    @functools.cached_property
+    @cached_property
     def pilots(self) -> list[Pilot]:
         source = self.rows.source
         starts = np.zeros((len(self.y), source.size)) if self.start is None else self.start
@@ -94,13 +96,14 @@ class Examination:
             window=window,
             edges=edges or self.edges,
             start=self.responses(window),
+            earlier=self.rows.source if window.taps == self.window.taps else None,
         )
 
     def declipped(self) -> "Examination":
         """With the clipped samples restored."""
         if not any(len(clipping.places) for clipping in self.clippings):
             return self
-        starts = replace(self, is_weighed=False).responses(self.window)
+        starts = replace(self, is_weighed=False, earlier=self.rows.source).responses(self.window)
         timing, heard = self.timing, self.heard
 
         def refit(microphone: int, recorded: Floats) -> tuple[Floats, float]:
@@ -119,7 +122,8 @@ class Examination:
                 recorded[index] = clipping.restored(
                     recorded[index], functools.partial(refit, index)
                 )
-        return replace(self, recorded=recorded, y=timing.heard(recorded), start=starts)
+        y = timing.heard(recorded)
+        return replace(self, recorded=recorded, y=y, start=starts, earlier=self.rows.source)
 
     @property
     def restored(self) -> float:
@@ -138,7 +142,7 @@ class Examination:
         vars(weighed).update(rows=self.rows, pilots=pilots)  # no need to fit again
         return weighed
 
-    @functools.cached_property
+    @cached_property
     def weighted(self) -> WeightedEquations:
         """The weighted likelihood's expansion about the fit p: its exact gradient AᵀW (y − A p),
         and for AᵀW A the Toeplitz matrix of the source filtered by 1/√(the noise that it sees)."""
@@ -149,8 +153,7 @@ class Examination:
             part, gains = plain, np.sqrt(noise / pilot.variances)
             if not np.allclose(gains, 1):
                 part = Excitation(filtered(plain.x, gains), plain.taps, plain.start, plain.stop)
-            weighed = pilot.noise.weighed(pilot.residual / pilot.unit) * (noise / pilot.unit)
-            pull, image = plain.correlate(weighed), part.apply(pilot.response)
+            pull, image = noise * pilot.gradient, part.apply(pilot.response)
             parts.append(part)
             rights.append(image + pull)
             left = noise * (plain.n_rows - pilot.freedom.sum())
@@ -160,7 +163,7 @@ class Examination:
             stacked(parts), np.concatenate(rights), np.array(energies), noise, fits
         )
 
-    @functools.cached_property
+    @cached_property
     def variation(self) -> Variation:
         if self.source.is_lone_sweep:
             return Variation(0, 0, 0)
@@ -172,7 +175,7 @@ class Examination:
         each = [variation_of(x, one.residual, one.modelled, self.timing.fs) for one in self.pilots]
         return Variation(*np.sum(each, axis=0).tolist())
 
-    @functools.cached_property
+    @cached_property
     def signal(self) -> float:
         """The energy of x ∗ h in the rows, as far as the path holds still."""
         return sum(

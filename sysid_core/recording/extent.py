@@ -4,7 +4,7 @@ import numpy as np
 from scipy.fft import rfft
 
 from sysid_core.arrays import Floats, Ints
-from sysid_core.linalg.frames import levelled, power, single_precision, smoothed
+from sysid_core.linalg.frames import levelled, power, single_precision, smoothed, spectra_of
 from sysid_core.recording.rows import Window
 from sysid_core.recording.source import LONGEST_SECONDS, SourceSignal
 
@@ -52,7 +52,9 @@ def _over_the_floor(starts: Ints, left: Floats, source: SourceSignal, heard: ran
     fake.
     """
     block, swept = source.hop, source.is_swept
-    left = single_precision(left) if swept else levelled(left, block)
+    left = single_precision(left)
+    if not swept:
+        left = levelled(spectra_of(left, block), len(left))
     picture = source.correlated(left, starts[:, None] + np.arange(block) - heard.start, flat=swept)
     taper = np.sqrt(np.pi / 2 / block * np.sin(np.pi * (np.arange(block) + 0.5) / block))
     energy = power(rfft(picture * taper)).mean(axis=0)

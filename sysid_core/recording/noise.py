@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sysid_core.arrays import Floats
-from sysid_core.linalg.frames import signals_of, smoothed, spectra_of
+from sysid_core.arrays import Floats, Spectra
+from sysid_core.linalg.frames import power, signals_of, smoothed, spectra_of
+from sysid_core.linalg.pieces import in_pieces
 
 # log(mean) − mean(log) of a power is about what weighing by it gains, in nepers. Steady noise
 # gives 0.09 over the 3 × 3 cells that are pooled.
@@ -16,6 +17,7 @@ _QUANTILE, _AT_QUANTILE = 0.4, 0.84
 _AROUND = 8  # bins, over which a voice has several harmonics
 _HOLE = 0.01  # of the median: beside a steep filter's edge, frames leak more than the noise
 _RANGE = 1e-7  # of the mean power: nothing quieter is believed
+_ROUNDING = 1e-14  # of the recording's power
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,23 +36,24 @@ class Noise:
 
     @classmethod
     def of(
-        cls, left: Floats, modelled: Floats, leverage: Floats, used: int, *, once: bool
+        cls, modelled: Spectra, residual: Spectra, leverage: Floats, used: int, *, once: bool
     ) -> "Noise | None":
-        """From the powers (frames, bins) of a residual and of the fit, in the first `used` bins.
+        """From the spectra (frames, bins) of a fit and of its residual, in the first `used` bins.
         None if it is white. `leverage` is the share of each cell's noise that the fit took up,
         and `once` says that the source plays each frequency only once.
         """
-        bins = left.shape[1]
-        left, modelled, share = left[:, :used], modelled[:, :used], leverage[:, :used]
+        bins, share, left = residual.shape[1], leverage[:, :used], power(residual[:, :used])
         spare = np.clip(1 - share, 0.05, 1)
         telling = spare >= np.minimum(0.35, spare.mean(axis=0))  # a sweep's own cells are empty
         telling[[0, -1]] = False  # partly outside the recording
-        left = left / np.where(telling, spare, 1) + _RANGE * left.mean()
-        counts = np.maximum(telling.sum(axis=0), 1)
-        steady = (left * telling).sum(axis=0) / counts + _RANGE * left.mean()
-        local = smoothed(smoothed(left), axis=0)
+        floor = _RANGE * left.mean() + _ROUNDING
+        np.divide(left, spare, out=left, where=telling)
+        left += floor
+        counts = np.maximum(telling.sum(axis=0, dtype=np.float32), 1)
+        steady = left.sum(axis=0, where=telling) / counts + _RANGE * left.mean()
+        local = _pooled(left)
         if _unevenness((local / smoothed(steady))[telling]) > _UNSTEADY:
-            usual = _usual(local, telling, np.sqrt(modelled))
+            usual = _usual(local, telling, np.abs(modelled[:, :used]))
             # The fit has taken up its share of an intruder, who still shows in the bins around.
             level = np.maximum(local + np.minimum(share, 1) * smoothed(local, _AROUND), usual)
             if once:  # no cell can stand in for another, and harmonics fill the earlier ones
@@ -78,7 +81,21 @@ class Noise:
         if self.is_white:
             return signal * self.weights
         spectra = spectra_of(signal.astype(np.float32), len(self.seen) - 1)
-        return signals_of(spectra * self.weights, len(signal)).astype(float)
+        spectra *= self.weights
+        return signals_of(spectra, len(signal)).astype(float)
+
+
+def _pooled(cells: Floats) -> Floats:
+    """The mean over 3 × 3 cells."""
+    pooled = np.empty_like(cells)
+
+    def fill(some: slice) -> None:
+        first = max(some.start - 1, 0)
+        wider = smoothed(smoothed(cells[first : some.stop + 1]), axis=0)
+        pooled[some] = wider[some.start - first : some.stop - first]
+
+    in_pieces(fill, *cells.shape)
+    return pooled
 
 
 def _unevenness(powers: Floats) -> float:

@@ -1,13 +1,13 @@
 """A quick fit that needs no model, by which everything about a recording is judged."""
 
-import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sysid_core.arrays import Floats, Spectra, onto_bins
+from sysid_core.cached_property import cached_property
 from sysid_core.linalg.excitation import Excitation
-from sysid_core.linalg.frames import power, spectra_of
+from sysid_core.linalg.frames import spectra_of
 from sysid_core.linalg.solvers import LIGHT_RIDGE, conjugate_gradients
 from sysid_core.recording.noise import Noise
 
@@ -22,10 +22,12 @@ class Pilot:
     """y = A `response` + a constant + noise at one microphone, by weighted least squares.
 
     `noise` and `spectra` are in multiples of `unit`, the recording's root mean square.
+    `correlation` is Aᵀ(y − its mean).
     """
 
     source: Excitation
     y: Floats
+    correlation: Floats
     response: Floats
     unit: float
     noise: Noise
@@ -35,8 +37,7 @@ class Pilot:
         """In white noise, from the response `start`."""
         centred, rows = y - y.mean(), source.n_rows
         energy = max(float(centred @ centred), _ROUNDING * float(y @ y), 1e-60)
-        right = source.correlate(centred)
-        sums = source.derived("sums", lambda: source.correlate(np.ones(rows)))
+        right, sums = source.correlate(centred), source.sums
 
         def normal(v: Floats) -> Floats:
             return source.apply(v) - np.multiply.outer(v @ sums, sums / rows)
@@ -62,39 +63,51 @@ class Pilot:
             if variance > previous / 2:
                 break
         noise = Noise.white(variance * rows / energy, hop + 1)
-        return cls(source, y, response, float(np.sqrt(energy / rows)), noise)
+        return cls(source, y, right, response, float(np.sqrt(energy / rows)), noise)
 
-    @functools.cached_property
+    @cached_property
     def modelled(self) -> Floats:
         return self.source.convolve(self.response)
 
-    @functools.cached_property
+    @cached_property
     def dc(self) -> float:
-        return float(np.mean(self.y - self.modelled))
+        return float(self.y.mean() - self.modelled.mean())
 
-    @functools.cached_property
+    @cached_property
     def residual(self) -> Floats:
-        return self.y - self.modelled - self.dc
+        residual = self.y - self.modelled
+        residual -= self.dc
+        return residual
 
-    @functools.cached_property
+    @cached_property
     def left(self) -> float:
         """The residual's energy."""
         return float(self.residual @ self.residual)
 
-    @functools.cached_property
+    @cached_property
     def spectra(self) -> Spectra:
         """Of the modelled signal and of the residual, (2, frames, bins)."""
         both = np.empty((2, len(self.y)), np.float32)
         for row, signal in zip(both, (self.modelled, self.residual), strict=True):
-            np.divide(signal, self.unit, out=row, casting="same_kind")
+            np.multiply(signal, 1 / self.unit, out=row, casting="same_kind")
         return spectra_of(both, len(self.noise.seen) - 1)
+
+    @property
+    def gradient(self) -> Floats:
+        """AᵀW times the residual. In white noise that needs no pass over the recording."""
+        source, unit = self.source, self.unit
+        if not self.noise.is_white:
+            return source.correlate(self.noise.weighed(self.residual / unit)) / unit
+        constant = source.sums @ self.response / source.n_rows
+        image = source.apply(self.response) - constant * source.sums
+        return (self.correlation - image) / unit * self.noise.weights / unit
 
     @property
     def _precision(self) -> float:
         """Of the prior on each tap that the ridge stands for."""
         return LIGHT_RIDGE * self.source.trace / (self.source.n_rows * self.unit**2)
 
-    @functools.cached_property
+    @cached_property
     def information(self) -> Floats:
         """The inverse of a tap's variance, if the noise were everywhere as in each bin."""
         spectra = np.trace(self.source.spectra).real / self.source.channels
@@ -107,7 +120,7 @@ class Pilot:
         inverse = np.linalg.inv(spectra).diagonal(axis1=1, axis2=2).real.T
         return np.array([onto_bins(one, len(self.variances)) for one in inverse]) * self.variances
 
-    @functools.cached_property
+    @cached_property
     def determined(self) -> Floats:
         """How far the recording, not the ridge, fixes each mix of loudspeakers in each bin."""
         powers = np.maximum(np.linalg.eigvalsh(self.source.spectra.T), 0).T
@@ -137,8 +150,7 @@ class Pilot:
         pilot = self
         for _ in range(_MOST_REWEIGHINGS):
             fitted = leverage * (pilot.freedom / pilot.freedom.max()).astype(np.float32) + 1e-20
-            modelled, left = power(pilot.spectra)
-            if (noise := Noise.of(left + _ROUNDING, modelled, fitted, used, once=once)) is None:
+            if (noise := Noise.of(*pilot.spectra, fitted, used, once=once)) is None:
                 break
             before, pilot = pilot, pilot._in_noise(noise)
             change = self.source.energy(pilot.response - before.response)

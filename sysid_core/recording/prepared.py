@@ -1,12 +1,12 @@
 """A prepared recording: the equations that the methods get, and what was found on the way."""
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sysid_core.arrays import Floats
+from sysid_core.cached_property import cached_property
 from sysid_core.linalg.equations import NormalEquations, WeightedEquations
 from sysid_core.recording import findings
 from sysid_core.recording.choices import Choices
@@ -35,7 +35,7 @@ class Prepared:
     is_clear: bool
     can_drift: bool
 
-    @functools.cached_property
+    @cached_property
     def is_fitted(self) -> bool:
         """Whether a model-free fit covers the window; a short recording allows none."""
         found = self.examination
@@ -55,7 +55,7 @@ class Prepared:
             self.window.first + timing.delay - self.offset * timing.fs / timing.source_fs, 9
         )
 
-    @functools.cached_property
+    @cached_property
     def dc(self) -> Floats:
         """The constant at each microphone, (microphones, 1)."""
         found = self.examination
@@ -70,12 +70,13 @@ class Prepared:
             return found.edges
         return edges_by_length(found.source.x.shape[1], found.y.shape[1], self.window)
 
-    @functools.cached_property
+    @cached_property
     def rows(self) -> Rows:
         found = self.examination
         if (found.window, found.edges) == (self.window, self.edges) and not self.dc.any():
             return found.rows
-        return Rows.of(found.source.x, found.y - self.dc, self.window, self.edges)
+        earlier = found.rows.source if self.is_fitted else None
+        return Rows.of(found.source.x, found.y - self.dc, self.window, self.edges, earlier)
 
     def rows_like(self, x: Floats, y: Floats) -> Rows:
         """Of other raw signals from the same equipment, played once."""
@@ -88,12 +89,12 @@ class Prepared:
         )
         return Rows.of(x, y, self.window, edges)
 
-    @functools.cached_property
+    @cached_property
     def equations(self) -> NormalEquations:
         """Those of the papers: every sample counts alike."""
         return self.rows.equations()
 
-    @functools.cached_property
+    @cached_property
     def weighted(self) -> NormalEquations:
         """With the noise weighed in time and frequency, if a fit can show it."""
         if not self.is_fitted:
@@ -101,9 +102,11 @@ class Prepared:
         found = self.examination
         if len(found.pilots) > 1 or found.is_weighed:
             return found.weighted
-        plain, (pilot,) = self.equations, found.pilots  # so that an experiment's result is the same
-        noise, energies = float(pilot.variances[0]), np.array([plain.energy])
-        return WeightedEquations(plain.source, plain.b, energies, noise, pilot.response)
+        # Those of the papers, so that an experiment's result is the same.
+        rows, (pilot,) = self.rows, found.pilots
+        right = pilot.correlation + rows.y.mean() * rows.source.sums
+        energies, noise = np.vecdot(rows.y, rows.y), float(pilot.variances[0])
+        return WeightedEquations(rows.source, right, energies, noise, pilot.response)
 
     def findings(self) -> Iterator[findings.Finding]:
         found, timing = self.examination, self.examination.timing
@@ -119,7 +122,7 @@ class Prepared:
             scale = timing.source_fs / timing.fs
             yield findings.Repeats(tuple(round(start * scale) for start, _ in timing.playings))
         largest = float(self.dc.flat[np.abs(self.dc).argmax()])
-        if self.choices.dc is None and abs(largest) > _DC_WORTH_SAYING * found.y.std():
+        if self.choices.dc is None and largest and abs(largest) > _DC_WORTH_SAYING * found.y.std():
             yield findings.DcOffset(largest)
         if share := self.clipped:
             yield findings.Clipped(share)

@@ -1,10 +1,10 @@
 """The rows of the convolution that a recording holds, and that can be relied on."""
 
-import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sysid_core.arrays import Floats, whole_number
+from sysid_core.cached_property import cached_property
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.stack import stacked
@@ -55,15 +55,21 @@ def edges_by_length(samples: int, heard: int, window: Window) -> Edges:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """y (microphones, rows) is the convolution with x (loudspeakers, samples), from row `start`."""
+    """y (microphones, rows) is the convolution with x (loudspeakers, samples), from row `start`.
+
+    `earlier` is an excitation by the same x, whose transforms are used again if they fit.
+    """
 
     x: Floats
     y: Floats
     taps: int
     start: int
+    earlier: Excitation | None = None
 
     @classmethod
-    def of(cls, x: Floats, y: Floats, window: Window, edges: Edges) -> "Rows":
+    def of(
+        cls, x: Floats, y: Floats, window: Window, edges: Edges, earlier: Excitation | None = None
+    ) -> "Rows":
         rows = edges.rows(x.shape[1], y.shape[1], window)
         heard = y[:, window.first + rows.start :][:, : len(rows)]
         if (
@@ -75,17 +81,25 @@ class Rows:
                 f"The signals have no sound in common: x has {x.shape[1]} samples and y "
                 f"{y.shape[1]}, for {window.taps} taps at an offset of {window.first}."
             )
-        return cls(x, heard, window.taps, rows.start)
+        return cls(x, heard, window.taps, rows.start, earlier)
 
     @property
     def count(self) -> int:
         return self.y.shape[1]
 
-    @functools.cached_property
+    @cached_property
     def source(self) -> Excitation:
         stop = self.start + self.count
         first = max(0, self.start - self.taps + 1)
-        return Excitation(self.x[:, first:stop], self.taps, self.start - first, stop - first)
+        x, rows, earlier = self.x[:, first:stop], (self.start - first, stop - first), self.earlier
+        # Equal interfaces mean one view of the same memory.
+        if (
+            earlier
+            and earlier.taps == self.taps
+            and earlier.x.__array_interface__ == x.__array_interface__
+        ):
+            return earlier.with_rows(*rows)
+        return Excitation(x, self.taps, *rows)
 
     def equations(self) -> NormalEquations:
         return NormalEquations(stacked([self.source] * len(self.y)), self.y.ravel())
