@@ -112,8 +112,8 @@ def test_one_pass_over_lazy_responses_learns_both_models(rng):
 
     lazy = LazyResponses(responses.shape, load)
     model = sysid.fit(sysid.TrainingSet(lazy, 8000, clusters=np.arange(7000) // 50), k=12)
-    model.learn_both()
-    assert len(loaded) < 1.02 * len(responses)  # only clusters cut by a run's end load twice
+    _ = model.spectrum, model.signatures
+    assert len(loaded) == len(responses)
     covariance = np.cov(responses.T, bias=True)
     np.testing.assert_allclose(model.spectrum.eigenvalues, np.linalg.eigvalsh(covariance)[::-1])
     each = [np.linalg.eigvalsh(np.cov(one.T, bias=True))[::-1] for one in np.split(responses, 140)]

@@ -9,14 +9,14 @@ from sysid_core.linalg.equations import NormalEquations
 from sysid_core.models.affinity import Affinity
 from sysid_core.models.local_frame import spread_about
 from sysid_core.models.model import Model
-from sysid_core.models.pca import covariance_factor
+from sysid_core.models.pca import centred, covariance_factor
 
 _CANDIDATES = 3
 
 
 def affinity_of(model: Model, crude_responses: Floats) -> Affinity:
     """Sec. 3.2: compare the covariance of least-squares estimates (L′, D) with every cluster's."""
-    factor, eigenvalues = covariance_factor(crude_responses, model.k)
+    factor, eigenvalues = covariance_factor(centred(crude_responses), model.k)
     return Affinity(model.signatures, model.signatures.products(factor), eigenvalues)
 
 

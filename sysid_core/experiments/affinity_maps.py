@@ -11,10 +11,10 @@ from sysid_core.arrays import Floats, Ints
 from sysid_core.cache import stage
 from sysid_core.experiments.koren import Target, affinities
 from sysid_core.experiments.settings import Scene
-from sysid_core.experiments.training import training_set
+from sysid_core.experiments.sketches import sketched
+from sysid_core.experiments.training import cluster_angles
 from sysid_core.models.affinity import FEWEST_COMPONENTS, Affinity, SignatureBuilder, Signatures
-from sysid_core.models.neighbourhoods import cluster_members
-from sysid_core.models.pca import covariance_factor
+from sysid_core.models.pca import centred, covariance_factor
 from sysid_core.parallel import serial_blas
 
 _STRIDE = 5  # a map is filled in by 5 × 5 interleaved coarse grids
@@ -62,20 +62,18 @@ def _coarse_grids(grid: Grid) -> list[Ints]:
 
 
 @stage
-def _members(scene: Scene, grid: Grid) -> Ints:
-    return np.array(cluster_members(training_set(scene, grid)))
-
-
-@stage
 def _coarse_signatures(scene: Scene, grid: Grid, part: int) -> Signatures:
-    members = list(_members(scene, grid)[_coarse_grids(grid)[part]])
-    return SignatureBuilder(training_set(scene, grid), members, FEWEST_COMPONENTS).finish()
+    clusters = scene.points(
+        cluster_angles(grid, scene.spread, scene.seed)[_coarse_grids(grid)[part]]
+    )
+    builder = SignatureBuilder(len(clusters), scene.taps, FEWEST_COMPONENTS)
+    return builder.finish(sketched(scene, clusters, FEWEST_COMPONENTS))
 
 
 def affinity_maps(target: Target, k: int, snr: float) -> Iterator[AffinityMap]:
     """The map over a sphere at five components a cluster, coarse first and then ever finer."""
     with serial_blas:
-        factor, eigenvalues = covariance_factor(target.crude_responses(snr), k)
+        factor, eigenvalues = covariance_factor(centred(target.crude_responses(snr)), k)
     distances = np.full((2, len(target.grid.centres)), np.nan)
     for part, clusters in enumerate(_coarse_grids(target.grid)):
         with serial_blas:  # not across the yield: the caller's own work needs its threads

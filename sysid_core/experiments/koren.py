@@ -148,14 +148,10 @@ def run_trial(experiment: Experiment, trial: int) -> dict[str, Outcome]:
 def prepare(experiment: Experiment) -> None:
     """Learn, on all cores, what every trial would otherwise wait for."""
     methods = set(experiment.methods)
-    local = any(name == "auto" or METHODS[name].local for name in methods - {HINDSIGHT})
-    whole = bool(methods & {"global-pca", HINDSIGHT})
-    if local or whole:
-        model = trained(experiment.scene, experiment.grid)
-        if local and whole:
-            model.learn_both()
-        else:
-            _ = model.signatures if local else model.spectrum
+    if methods & {"global-pca", HINDSIGHT}:  # first, since the signatures may come with it
+        _ = trained(experiment.scene, experiment.grid).spectrum
+    if any(name == "auto" or METHODS[name].local for name in methods - {HINDSIGHT}):
+        _ = trained(experiment.scene, experiment.grid).signatures
 
 
 def stream(experiment: Experiment) -> Iterator[Results]:

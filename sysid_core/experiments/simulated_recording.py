@@ -1,8 +1,7 @@
 """Simulated recordings. The signals of a trial depend on neither the room nor the SNR."""
 
 import numpy as np
-from numpy.fft import irfft, rfft
-from scipy.fft import next_fast_len
+from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats
 from sysid_core.cache import stage
@@ -73,16 +72,18 @@ def neighbour_errors(seed: int, trial: int, samples: int, taps: int) -> Floats:
     """e = (XXᵀ)⁻¹ X u for 50 white sources and unit noises u, shape (50, taps).
 
     Least squares on a full convolution returns exactly h + σe, so these serve every room and SNR.
+    They are noise, so single precision will do.
     """
     rng = np.random.default_rng([seed, 1, trial])
     n_rows = samples + taps - 1
     length = next_fast_len(n_rows, real=True)
     errors = []
-    for batch in batches(PERTURBATIONS, 10):
-        draws = rng.standard_normal((batch.stop - batch.start, samples + n_rows))
-        sources, noises = rfft(draws[:, :samples], length), rfft(draws[:, samples:], length)
-        conjugates = sources.conj()
-        lags = irfft(sources * conjugates, length)[:, :taps]
-        rights = irfft(noises * conjugates, length)[:, :taps]
+    for batch in batches(PERTURBATIONS, 16):
+        signals = np.zeros((2, batch.stop - batch.start, length), np.float32)
+        for source, noise in zip(*signals, strict=True):
+            source[:samples], noise[:n_rows] = map(rng.standard_normal, (samples, n_rows))
+        spectra = rfft(signals)
+        spectra *= spectra[0].conj()
+        lags, rights = irfft(spectra, length)[..., :taps]
         errors += [levinson(*pair)[0] for pair in zip(lags, rights, strict=True)]
     return np.array(errors)

@@ -26,8 +26,14 @@ def _simulated(scene: Scene, points: Floats, rows: Ints) -> Floats:
 
 
 @stage
+def cluster_angles(grid: Grid, spread: float, seed: int) -> Floats:
+    """The training sources of each cluster, (m, 51, 2) degrees."""
+    return perturbed(grid.centres, grid, spread, np.random.default_rng([seed, 0]))
+
+
+@stage
 def training_set(scene: Scene, grid: Grid) -> TrainingSet:
-    angles = perturbed(grid.centres, grid, scene.spread, np.random.default_rng([scene.seed, 0]))
+    angles = cluster_angles(grid, scene.spread, scene.seed)
     points = scene.points(angles.reshape(-1, 2))
     responses: Floats | LazyResponses
     if len(points) * scene.taps <= _MOST_HELD:

@@ -1,15 +1,14 @@
 """Koren et al., Eq. (5): a local covariance as the signature of a position."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sysid_core.arrays import Floats, Ints
-from sysid_core.models.pca import centred, covariance_factor, leading_mixtures
-from sysid_core.models.training import TrainingSet
-from sysid_core.parallel import batches, thread_map
+from sysid_core.arrays import Floats
+from sysid_core.models.condensed import Condensed
+from sysid_core.models.pca import centred, leading_mixtures
 
 FEWEST_COMPONENTS = 5
 _MOST_ROWS = 10_000  # over all clusters; larger sets keep fewer components each
@@ -32,45 +31,32 @@ class Signatures:
 
 
 class SignatureBuilder:
-    """Gathers the signature of each cluster, with at most k components."""
+    """Gathers the signatures of `count` clusters of `size` values, with at most k components."""
 
-    def __init__(self, training: TrainingSet, members: list[Ints], k: int) -> None:
-        self._training, self._members = training, members
-        width = min(k, max(FEWEST_COMPONENTS, _MOST_ROWS // len(members)))
-        self._means = np.empty((len(members), training.size), np.float32)
-        self._factors = np.zeros((len(members), width, training.size), np.float32)
-        self._eigenvalues = np.zeros((len(members), width))
-        self._unsigned = set(range(len(members)))
+    def __init__(self, count: int, size: int, k: int) -> None:
+        width = min(k, max(FEWEST_COMPONENTS, _MOST_ROWS // count))
+        self._means = np.empty((count, size), np.float32)
+        self._factors = np.zeros((count, width, size), np.float32)
+        self._eigenvalues = np.zeros((count, width))
 
-    def see(self, rows: slice, responses: Floats) -> None:
-        """Sign the clusters within rows that somebody else had to load anyway."""
-        members = self._members
-        inside = [
-            i for i in self._unsigned if rows.start <= members[i][0] <= members[i][-1] < rows.stop
-        ]
-        self._sign(inside, lambda some: responses[some - rows.start])
+    def watch(self, clusters: Iterable[Condensed]) -> Iterator[Condensed]:
+        """Sign the clusters on their way to somebody else."""
+        for index, cluster in enumerate(clusters):
+            rank = min(self._factors.shape[1], len(cluster.factor))
+            self._means[index] = cluster.mean
+            self._factors[index, :rank] = cluster.factor[:rank]
+            self._eigenvalues[index, :rank] = cluster.eigenvalues[:rank]
+            yield cluster
 
-    def finish(self) -> Signatures:
-        self._sign(sorted(self._unsigned), self._training.rows)
+    def finish(self, clusters: Iterable[Condensed] = ()) -> Signatures:
+        """The signatures of these clusters, or of those that were watched."""
+        for _ in self.watch(clusters):
+            pass
         eigenvalues = self._eigenvalues
         used = max(1, (eigenvalues > _NEGLIGIBLE * eigenvalues[:, :1]).sum(axis=1).max())
         scale = float(np.sqrt(eigenvalues.max())) or 1.0  # keeps single precision in range
         factors = self._factors[:, :used] / np.float32(scale)
         return Signatures(self._means, factors, eigenvalues[:, :used], scale)
-
-    def _sign(self, clusters: list[int], load: Callable[[Ints], Floats]) -> None:
-        def sign(batch: slice) -> None:
-            members = [self._members[index] for index in clusters[batch]]
-            ends = np.cumsum([len(rows) for rows in members])
-            loaded = np.split(load(np.concatenate(members)), ends[:-1])
-            for index, cluster in zip(clusters[batch], loaded, strict=True):
-                factor, values = covariance_factor(cluster, self._factors.shape[1])
-                self._means[index] = cluster.mean(axis=0)
-                self._factors[index, : len(values)] = factor
-                self._eigenvalues[index, : len(values)] = values
-
-        list(thread_map(sign, batches(len(clusters), 5)))
-        self._unsigned.difference_update(clusters)
 
 
 class Affinity:

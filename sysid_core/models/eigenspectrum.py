@@ -1,7 +1,6 @@
 """Principal components of a whole training set, and what unseen responses need of them."""
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ from sysid_core.models.training import TrainingSet
 from sysid_core.parallel import batches, thread_map
 
 _FOLDS = 4
-_ROUNDING = 1e-13  # of the largest variance
+ROUNDING = 1e-13  # of the largest variance
 _MOST_VALUES = 2**26  # in one scatter matrix: 8192 × 8192
 
 
@@ -32,13 +31,8 @@ class Eigenspectrum(Pca):
         return np.pad(self.eigenvalues, (0, len(self.mean) - len(self.eigenvalues)))
 
 
-def global_pca(
-    training: TrainingSet, *, centred: bool, share: Callable[[slice, Floats], None] | None = None
-) -> Eigenspectrum:
-    """Koren's Eq. (4) if `centred`, else Fozunbal's Eq. (7): Λ = (1/n) Σ h hᵀ.
-
-    `share(rows, responses)` is shown each run of responses as it is loaded.
-    """
+def global_pca(training: TrainingSet, *, centred: bool) -> Eigenspectrum:
+    """Koren's Eq. (4) if `centred`, else Fozunbal's Eq. (7): Λ = (1/n) Σ h hᵀ."""
     n, size = len(training), training.size
     if min(n, size) ** 2 > _MOST_VALUES:
         raise ValueError(
@@ -63,26 +57,24 @@ def global_pca(
     for rows in batches(n, _FOLDS * 768):
         responses = training.rows(np.arange(rows.start, rows.stop))
         list(thread_map(functools.partial(add_to_fold, responses), range(len(counts))))
-        if share:
-            share(rows, responses)
     shift = sum(totals) / n * centred
     for count, total, scatter in zip(counts, totals, scatters, strict=True):
         scatter.flat[:: len(scatter) + 1] /= 2  # a triangle: half of the symmetric matrix
         scatter -= np.outer(total - count * shift / 2, shift)
         scatter += scatter.T.copy()
-    eigenvalues, vectors = _eigenpairs(functools.reduce(np.add, scatters) / n)
+    eigenvalues, vectors = eigenpairs(functools.reduce(np.add, scatters) / n)
     expected, outside = _cross_validate(eigenvalues, vectors, scatters, counts)
-    if len(eigenvalues) == size or outside < _ROUNDING * eigenvalues.sum():
+    if len(eigenvalues) == size or outside < ROUNDING * eigenvalues.sum():
         outside = 0.0
     if span is not None:
         shift, vectors = span @ shift, span @ vectors
     return Eigenspectrum(reference + shift, vectors.T.copy(), eigenvalues, expected, outside)
 
 
-def _eigenpairs(covariance: Floats) -> tuple[Floats, Floats]:
+def eigenpairs(covariance: Floats) -> tuple[Floats, Floats]:
     """The non-zero eigenvalues (r,), descending, and eigenvectors (D, r)."""
     largest = covariance.diagonal().max()
-    factor, pivots, rank, _ = lapack.dpstrf(covariance.T, tol=_ROUNDING * largest, lower=True)
+    factor, pivots, rank, _ = lapack.dpstrf(covariance.T, tol=ROUNDING * largest, lower=True)
     if rank < len(covariance) // 2:  # a pivoted Cholesky factor finds a small span quickly
         columns = np.tril(factor[:, :rank])[np.argsort(pivots)]
         span, triangle = np.linalg.qr(columns)
@@ -90,7 +82,7 @@ def _eigenpairs(covariance: Floats) -> tuple[Floats, Floats]:
         vectors = span @ vectors
     else:
         eigenvalues, vectors = np.linalg.eigh(covariance)
-    kept = np.flatnonzero(eigenvalues > _ROUNDING * largest)[::-1]
+    kept = np.flatnonzero(eigenvalues > ROUNDING * largest)[::-1]
     return eigenvalues[kept], vectors[:, kept]
 
 
@@ -106,7 +98,7 @@ def _cross_validate(
         own = vectors.T @ scatters[fold] @ vectors
         values, others = np.linalg.eigh(whole - own)
         energy = np.einsum("ij,ij->j", others, own @ others)[::-1] / counts[fold]
-        unseen = values[::-1] < _ROUNDING * whole[0, 0]
+        unseen = values[::-1] < ROUNDING * whole[0, 0]
         beyond = energy[unseen].sum()
         if unseen.any():  # the other folds miss these directions: no richer than their last ones
             seen = energy[~unseen]

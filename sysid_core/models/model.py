@@ -1,6 +1,6 @@
 """A fitted model: a training set, and what the methods learn from it on first use."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import TypeVar
 
 import numpy as np
@@ -11,12 +11,12 @@ from sysid_core.cache import MEGABYTE, Memo
 from sysid_core.linalg.tiles import Tiles, sparsest_tiles
 from sysid_core.models.affinity import SignatureBuilder, Signatures
 from sysid_core.models.anchors import Anchors, anchors_of
+from sysid_core.models.condensed import Condensed, condensed, is_redundant, pooled_pca
 from sysid_core.models.eigenspectrum import Eigenspectrum, global_pca
 from sysid_core.models.field import FEWEST_PLACES, WaveField, has_field
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
-from sysid_core.models.training import LazyResponses, TrainingSet
-from sysid_core.parallel import together
+from sysid_core.models.training import TrainingSet
 
 Value = TypeVar("Value")
 
@@ -58,13 +58,26 @@ class Model:
 
     @property
     def signatures(self) -> Signatures:
-        return self.learned(
-            "signatures", lambda: SignatureBuilder(self.training, self.members, self.k).finish()
-        )
+        return self.learned("signatures", lambda: self._builder().finish(self._condensed()))
 
     @property
     def spectrum(self) -> Eigenspectrum:
-        return self.learned("spectrum", lambda: global_pca(self.training, centred=self.centred))
+        return self.learned("spectrum", self._learn_spectrum)
+
+    def _learn_spectrum(self) -> Eigenspectrum:
+        """Of redundant clusters, the same pass also gives the signatures."""
+        if self.training.clusters is None or not is_redundant(self.training, self.members):
+            return global_pca(self.training, centred=self.centred)
+        builder = self._builder()
+        spectrum = pooled_pca(builder.watch(self._condensed()), centred=self.centred)
+        self.learned("signatures", builder.finish)
+        return spectrum
+
+    def _builder(self) -> SignatureBuilder:
+        return SignatureBuilder(len(self.members), self.training.size, self.k)
+
+    def _condensed(self) -> Iterator[Condensed]:
+        return condensed(self.training, self.members)
 
     @property
     def anchors(self) -> Anchors:
@@ -110,23 +123,6 @@ class Model:
         if points.shape[-1:] != (3,):
             raise ValueError(f"positions has shape {points.shape}; it must be (m, 3) or (3,).")
         return field, points.reshape(-1, 3)
-
-    def learn_both(self) -> None:
-        """The signatures and the spectrum: side by side, or in one pass if loading is costly."""
-        if not isinstance(self.training.responses, LazyResponses):
-            together(lambda: self.signatures, lambda: self.spectrum)
-            return
-
-        def sign_on_the_way() -> Signatures:
-            signer = SignatureBuilder(self.training, self.members, self.k)
-            self.learned(
-                "spectrum",
-                lambda: global_pca(self.training, centred=self.centred, share=signer.see),
-            )
-            return signer.finish()
-
-        self.learned("signatures", sign_on_the_way)
-        _ = self.spectrum
 
     def cluster(self, index: int) -> Pca:
         """The local PCA model of one cluster."""

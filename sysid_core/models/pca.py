@@ -30,14 +30,17 @@ def local_pca(responses: Floats, k: int) -> Pca:
     return Pca(mean, vectors.T[:rank].copy(), singular[:rank] ** 2 / len(responses))
 
 
-def covariance_factor(responses: Floats, k: int) -> tuple[Floats, Floats]:
-    """The k leading rows of F = Λ^½ Ψᵀ, so that Σ ≈ FᵀF, and their eigenvalues.
+def covariance_factor(
+    rows: Floats, k: int | None = None, least: float = 0
+) -> tuple[Floats, Floats]:
+    """The leading rows of F = Λ^½ Ψᵀ, so that FᵀF ≈ Σ = CᵀC for `rows` C, and their eigenvalues.
 
-    From the n × n Gram matrix: quick, and exact enough wherever small eigenvalues count little.
+    At most k, and none under `least` times the first. From the n × n Gram matrix: quick, and exact
+    enough wherever small eigenvalues count little.
     """
-    rows = centred(responses)
     leading, eigenvalues = leading_mixtures(rows, k)
-    return leading @ rows, eigenvalues
+    kept = eigenvalues >= least * eigenvalues[0]
+    return leading[kept] @ rows, eigenvalues[kept]
 
 
 def centred(responses: Floats) -> Floats:
@@ -45,7 +48,7 @@ def centred(responses: Floats) -> Floats:
     return (responses - responses.mean(axis=0)) / np.sqrt(len(responses))
 
 
-def leading_mixtures(rows: Floats, k: int) -> tuple[Floats, Floats]:
+def leading_mixtures(rows: Floats, k: int | None) -> tuple[Floats, Floats]:
     """The k leading eigenvectors (k, n) of C Cᵀ, and their eigenvalues."""
     eigenvalues, vectors = np.linalg.eigh(rows @ rows.T)
     return np.ascontiguousarray(vectors.T[::-1][:k]), np.maximum(eigenvalues[::-1][:k], 0)
