@@ -14,9 +14,12 @@ from sysid_core.acoustics.layouts import ARC, Grid
 from sysid_core.acoustics.room import Room
 from sysid_core.cli import main
 from sysid_core.experiments import koren
+from sysid_core.experiments.affinity_maps import affinity_maps
 from sysid_core.experiments.example import example
 from sysid_core.experiments.settings import HINDSIGHT, PAPER_METHODS, Experiment, Scene
 from sysid_core.experiments.simulated_recording import neighbour_errors
+from sysid_core.experiments.training import training_set
+from sysid_core.parallel import last
 
 SNRS, ROWS = np.arange(-20, 41, 10), 5000 + 1024 - 1
 
@@ -113,3 +116,19 @@ def test_a_chosen_source_owes_nothing_to_those_chosen_before_it():
         for name in methods:
             alone = koren.estimates(target, target.recording(), name, 10, (snr,))[0]
             np.testing.assert_allclose(found.estimates[name].response, alone.response, atol=1e-12)
+
+
+@pytest.mark.parametrize("spread", [0.05, 0.2, 2])
+def test_the_live_map_is_equation_5_of_fully_simulated_clusters(spread):
+    scene, grid = Scene(spread=spread, taps=512), Grid("patch", (10.0, 5.0), (5, 5))
+    target = koren.Target(scene, grid, (4.4, 2.2), 5000, 0)
+
+    def unit_covariance(responses):
+        _, singular, vectors = np.linalg.svd(responses - responses.mean(0), full_matrices=False)
+        covariance = vectors[:5].T * singular[:5] ** 2 @ vectors[:5]
+        return covariance / np.linalg.norm(covariance)
+
+    wanted = unit_covariance(target.crude_responses(20))
+    clusters = training_set(scene, grid).responses.reshape(25, 51, -1)
+    expected = [np.sum((unit_covariance(one) - wanted) ** 2) for one in clusters]
+    np.testing.assert_allclose(last(affinity_maps(target, 5, 20)).scaled, expected, atol=0.01)

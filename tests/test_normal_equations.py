@@ -36,12 +36,13 @@ def test_a_long_source_in_blocks_matches_direct_convolution(rng):
         np.testing.assert_allclose(actual, np.ravel(expected), atol=1e-7)
 
 
-def test_levinson_matches_scipy(rng):
-    x, right = signal.lfilter([1], [1, -0.9], rng.normal(size=500)), rng.normal(size=100)
-    lags = np.correlate(x, x, "full")[499:599]
-    np.testing.assert_allclose(
-        levinson(lags, right)[0], linalg.solve_toeplitz(lags, right), atol=1e-12
-    )
+@pytest.mark.parametrize("size", [1, 2, 64, 65, 200])
+@pytest.mark.parametrize(("precision", "error"), [(np.float64, 1e-12), (np.float32, 1e-5)])
+def test_levinson_matches_scipy(rng, size, precision, error):
+    x, right = signal.lfilter([1], [1, -0.9], rng.normal(size=500)), rng.normal(size=size)
+    lags = np.correlate(x, x, "full")[499:][:size]
+    found = levinson(lags.astype(precision), right.astype(precision))[0]
+    np.testing.assert_allclose(found, linalg.solve_toeplitz(lags, right), atol=error)
 
 
 def sources(rng):

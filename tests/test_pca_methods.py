@@ -4,6 +4,7 @@ import pytest
 
 import sysid_core as sysid
 from sysid_core.estimators.local_pca import affinity_of
+from sysid_core.models.affinity import affinities_in_noise
 from sysid_core.models.pca import local_pca
 from sysid_core.models.training import LazyResponses
 
@@ -118,3 +119,43 @@ def test_one_pass_over_lazy_responses_learns_both_models(rng):
     np.testing.assert_allclose(model.spectrum.eigenvalues, np.linalg.eigvalsh(covariance)[::-1])
     each = [np.linalg.eigvalsh(np.cov(one.T, bias=True))[::-1] for one in np.split(responses, 140)]
     np.testing.assert_allclose(model.signatures.eigenvalues, each)
+
+
+@pytest.mark.parametrize("centred", [True, False])
+@pytest.mark.parametrize("taps", [12, 200])  # more, and fewer, principal rows than taps
+def test_clusters_of_low_rank_pool_to_the_covariance_of_all_their_responses(rng, centred, taps):
+    sizes = [20, 31, 12, 40, 25, 18, 16]
+    shapes = rng.normal(size=(len(sizes), 3, taps)) * [[1], [1e-2], [1e-4]]
+    responses = np.vstack(
+        [
+            rng.normal(size=taps) + rng.normal(size=(n, 3)) @ one
+            for n, one in zip(sizes, shapes, strict=True)
+        ]
+    )
+    labels = np.repeat(range(len(sizes)), sizes)
+    training = sysid.TrainingSet(responses, 8000, clusters=labels)
+    found = sysid.fit(training, centred=centred).spectrum
+    rows = responses - centred * responses.mean(axis=0)
+    values = np.linalg.svd(rows, compute_uv=False) ** 2 / len(rows)
+    assert len(found.eigenvalues) == min(taps, 4 * len(sizes) - centred)
+    np.testing.assert_allclose(found.eigenvalues, values[: len(found.eigenvalues)], rtol=1e-5)
+    rebuilt = found.basis.T * found.eigenvalues @ found.basis
+    np.testing.assert_allclose(rebuilt, rows.T @ rows / len(rows), atol=1e-12)
+    np.testing.assert_allclose(found.mean, centred * responses.mean(axis=0), atol=1e-14)
+
+
+def test_noisy_clusters_are_still_cross_validated(rng):
+    labels = np.repeat(range(4), 10)
+    responses = rng.normal(size=(4, 200))[labels] + 0.1 * rng.normal(size=(40, 200))
+    found = sysid.fit(sysid.TrainingSet(responses, 8000, clusters=labels)).spectrum
+    assert found.outside == pytest.approx(0.01 * (200 - 39), rel=0.2)  # the noise that 39 miss
+
+
+@pytest.mark.parametrize("deviation", [0, 0.3])
+def test_affinity_in_noise_is_equation_5_of_the_noisy_responses(clusters, model, rng, deviation):
+    responses = rng.normal(size=(20, 3)) @ clusters[2, :3]
+    errors = rng.normal(size=responses.shape)
+    found = affinities_in_noise(model.signatures, responses, errors, [deviation], 12)[0]
+    target = covariance(responses + deviation * errors, 7)
+    expected = [np.sum((covariance(one, 7) - target) ** 2) for one in clusters]
+    np.testing.assert_allclose(found.distances(7, scaled=False), expected, rtol=1e-4)

@@ -8,7 +8,7 @@ from sysid_core.experiments.settings import Scene
 from sysid_core.models.condensed import Condensed
 from sysid_core.models.pca import centred, covariance_factor
 
-_MISSED = 1e-3  # of a cluster's variance, at its worst source; Eq. (5) then moves by under 0.005
+_MISSED = 1e-3  # of a cluster's variance, at its worst source; Eq. (5) then moves by under 0.01
 
 
 def sketched(scene: Scene, clusters: Floats, k: int) -> list[Condensed]:

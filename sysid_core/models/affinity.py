@@ -68,11 +68,12 @@ class Affinity:
 
     def __init__(self, clusters: Signatures, products: Floats, eigenvalues: Floats) -> None:
         n_clusters, width, _ = clusters.factors.shape
-        squares = (products**2).reshape(len(products), n_clusters, width)
         # Rank j + 1 adds row j and column j of each cluster's table of squared products.
-        added = np.einsum("jmr,jr->jm", squares, np.tri(len(products), width, dtype=np.float32))
-        for column in range(1, width):
-            added[min(column, len(products) - 1)] += squares[:column, :, column].sum(axis=0)
+        added = np.zeros((len(products), n_clusters), np.float32)
+        for column in range(width):
+            squares = products[:, column::width] ** 2
+            added[column:] += squares[column:]
+            added[min(column, len(products) - 1)] += squares[:column].sum(axis=0)
         self._overlaps = np.cumsum(added, axis=0)
         self._unit = clusters.scale**4
         self._cluster_eigenvalues = clusters.eigenvalues
@@ -96,12 +97,17 @@ class Affinity:
 def affinities_in_noise(
     clusters: Signatures, responses: Floats, errors: Floats, deviations: Iterable[float], k: int
 ) -> list[Affinity]:
-    """The affinity of responses + σ errors, both (n, D), for each σ, from one large product."""
-    parts = centred(responses), centred(errors)
-    clean, noise = np.split(clusters.products(np.vstack(parts)), 2)
+    """The affinity of responses + σ errors, both (n, D), for each σ, from one large product.
+
+    The responses enter it by their few principal rows.
+    """
+    signal, noise = centred(responses), centred(errors)
+    mixtures, powers = leading_mixtures(signal, None)
+    mixtures = mixtures[powers >= _NEGLIGIBLE**2 * powers[0]]
+    products = clusters.products(np.vstack([mixtures @ signal, noise]))
     found = []
     for deviation in deviations:
-        leading, eigenvalues = leading_mixtures(parts[0] + deviation * parts[1], k)
-        products = leading.astype(np.float32) @ (clean + np.float32(deviation) * noise)
-        found.append(Affinity(clusters, products, eigenvalues))
+        leading, eigenvalues = leading_mixtures(signal + deviation * noise, k)
+        weights = np.hstack([leading @ mixtures.T, deviation * leading], dtype=np.float32)
+        found.append(Affinity(clusters, weights @ products, eigenvalues))
     return found
