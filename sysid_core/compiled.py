@@ -8,10 +8,17 @@ from typing import Any
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 
 class _OptionalCache(FunctionCache):
     """A full or forbidden disk costs a compilation, and not the result."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's own also imports all that a compilation needs, which takes 0.15 s.
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
     @contextlib.contextmanager
     def _guard_against_spurious_io_errors(self) -> Any:

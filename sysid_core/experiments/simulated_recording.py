@@ -26,6 +26,7 @@ class SimulatedRecording:
         self, source: Operator, truth: Floats, noise: Floats, clean: Floats | None = None
     ) -> None:
         self.source, self.truth, self._noise = source, truth, noise
+        self._is_whole = clean is None
         self.clean = source.convolve(truth) if clean is None else clean
         self.energy = float(self.clean @ self.clean)
         self._equations: dict[float, NormalEquations] = {}
@@ -42,6 +43,8 @@ class SimulatedRecording:
 
     def mse(self, response: Floats) -> float:
         """Koren's normalised leakage ‖x ∗ (h − ĥ)‖² / ‖x ∗ h‖²."""
+        if self._is_whole:  # by R, whose FFTs are as short as the response
+            return float(self.source.energy(response - self.truth)) / self.energy
         leakage = self.clean - self.source.convolve(response)
         return float(leakage @ leakage) / self.energy
 
