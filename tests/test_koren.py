@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import subprocess
 from dataclasses import replace
 
@@ -18,7 +19,7 @@ from sysid_core.experiments.affinity_maps import affinity_maps
 from sysid_core.experiments.example import example
 from sysid_core.experiments.settings import HINDSIGHT, PAPER_METHODS, Experiment, Scene
 from sysid_core.experiments.simulated_recording import neighbour_errors
-from sysid_core.experiments.training import training_set
+from sysid_core.experiments.training import trained, training_set
 from sysid_core.parallel import last
 
 SNRS, ROWS = np.arange(-20, 41, 10), 5000 + 1024 - 1
@@ -131,4 +132,16 @@ def test_the_live_map_is_equation_5_of_fully_simulated_clusters(spread):
     wanted = unit_covariance(target.crude_responses(20))
     clusters = training_set(scene, grid).responses.reshape(25, 51, -1)
     expected = [np.sum((unit_covariance(one) - wanted) ** 2) for one in clusters]
-    np.testing.assert_allclose(last(affinity_maps(target, 5, 20)).scaled, expected, atol=0.01)
+    np.testing.assert_allclose(last(affinity_maps(target, 5, 20)).scaled, expected, atol=0.003)
+
+
+def test_a_sphere_learned_from_sketches_has_the_spectrum_of_all_its_responses(monkeypatch):
+    scene, grid = Scene(taps=250, seed=5), Grid("patch", (10.0, 10.0), (10, 10))
+    monkeypatch.setattr("sysid_core.experiments.training._MOST_HELD", 0)
+    model = pickle.loads(pickle.dumps(trained(scene, grid)))
+    responses = scene.responses(model.training.positions)
+    rows, found = responses - responses.mean(axis=0), model.spectrum
+    values = np.linalg.svd(rows, compute_uv=False) ** 2 / len(rows)
+    strong = np.count_nonzero(values > 1e-6 * values[0])
+    np.testing.assert_allclose(found.eigenvalues[:strong], values[:strong], rtol=0.05)
+    assert np.sum((rows - rows @ found.basis.T @ found.basis) ** 2) < 1e-10 * np.sum(rows**2)

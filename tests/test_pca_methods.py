@@ -4,6 +4,9 @@ import pytest
 
 import sysid_core as sysid
 from sysid_core.estimators.local_pca import affinity_of
+from sysid_core.inference.subspace import SubspaceFit
+from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.excitation import Excitation
 from sysid_core.models.affinity import affinities_in_noise
 from sysid_core.models.pca import local_pca
 from sysid_core.models.training import LazyResponses
@@ -159,3 +162,19 @@ def test_affinity_in_noise_is_equation_5_of_the_noisy_responses(clusters, model,
     target = covariance(responses + deviation * errors, 7)
     expected = [np.sum((covariance(one, 7) - target) ** 2) for one in clusters]
     np.testing.assert_allclose(found.distances(7, scaled=False), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("period", "scale", "precision"),
+    [(2000, 1, np.float32), (2000, 1e-20, np.float64), (340, 1, np.float64)],
+)
+def test_many_components_are_fitted_to_double_precision(rng, period, scale, precision):
+    """The short period looks flat, but excites hardly more directions than are fitted."""
+    spectrum = sysid.fit(sysid.TrainingSet(rng.normal(size=(331, 400)), 8000)).spectrum
+    x = scale * np.resize(np.fft.irfft(np.exp(2j * np.pi * rng.random(period // 2 + 1))), 2000)
+    A = dense.matrix(x, 400)[399:2000]
+    y = A @ rng.normal(size=400)
+    fit = SubspaceFit(NormalEquations(Excitation(x[None], 400, 399, 2000), y), spectrum)
+    expected = dense.constrained(A, y, spectrum.mean, spectrum.basis[:320].T)
+    assert fit.projection.gram.dtype == precision
+    np.testing.assert_allclose(fit.response(320), expected, atol=1e-8)

@@ -4,15 +4,13 @@ import numpy as np
 
 from sysid_core.arrays import Floats, decibels, one_of, whole_number
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.inference.subspace import SubspaceFit
+from sysid_core.inference.subspace import MANY, SubspaceFit, product
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.lapack import cholesky, cholesky_solve
 from sysid_core.linalg.solvers import conjugate_gradients, inverse_trace, is_flat
 from sysid_core.models.dimension import Bound
 from sysid_core.models.eigenspectrum import Eigenspectrum
 from sysid_core.models.model import Model
-
-_MANY = 300  # components, from which iterating beats factoring
 
 
 def estimate(model: Model, equations: NormalEquations, options: Options) -> Estimate:
@@ -61,10 +59,14 @@ def _wiener_weights(fit: SubspaceFit, expected: Floats, noise: float) -> Floats:
     used = audible[-1] + 1
     gram, right = gram[:used, :used], fit.right[:used]
     penalty = noise / np.maximum(expected[:used], 1e-20 * expected.max())
-    if used > _MANY and is_flat(fit.equations.source):  # G is then nearly diagonal
+    if used > MANY and is_flat(fit.equations.source):  # G is then nearly diagonal
         diagonal = gram.diagonal() + penalty
         weights[:used] = conjugate_gradients(
-            lambda w: w @ gram + penalty * w, right[None], lambda r: r / diagonal, 0.01 * noise, 100
+            lambda w: product(w, gram) + penalty * w,
+            right[None],
+            lambda r: r / diagonal,
+            0.01 * noise,
+            100,
         )[0]
     else:
         factor = fit.projection.shrinkage.get(noise, lambda: cholesky(gram + np.diag(penalty)))

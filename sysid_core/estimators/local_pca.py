@@ -42,9 +42,9 @@ def _best_of(
     distances = options.affinity.distances(options.k, scaled=scaled)
     rivals = np.argsort(distances, kind="stable")[:_CANDIDATES].tolist()
     nearest = rivals[:candidates]
-    fits = {index: SubspaceFit(equations, model.cluster(index)) for index in nearest}
+    fits = {index: SubspaceFit(equations, model.cluster(index, options.k)) for index in nearest}
     best = min(fits, key=lambda index: fits[index].residual_energy(options.k))
-    dimension = min(options.k, len(fits[best].innovations))
+    dimension = len(fits[best].innovations)
     # The best fit is the better model, but the best affinity is the better position.
     position, uncertainty = model.centre(nearest[0]), None
     if (points := model.training.positions) is not None:

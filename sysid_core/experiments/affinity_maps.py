@@ -67,7 +67,7 @@ def _coarse_signatures(scene: Scene, grid: Grid, part: int) -> Signatures:
         cluster_angles(grid, scene.spread, scene.seed)[_coarse_grids(grid)[part]]
     )
     builder = SignatureBuilder(len(clusters), scene.taps, FEWEST_COMPONENTS)
-    return builder.finish(sketched(scene, clusters, FEWEST_COMPONENTS))
+    return builder.finish(sketched(scene, clusters))
 
 
 def affinity_maps(target: Target, k: int, snr: float) -> Iterator[AffinityMap]:

@@ -111,12 +111,12 @@ def _every_dimension(
 ) -> Floats:
     """Global PCA's MSE at each SNR and each d, (snrs, r + 1). This reads the truth."""
     ideal = SubspaceFit(recording.equations(np.inf), model.spectrum)
+    outside = recording.mse(ideal.response(len(ideal.innovations))) * recording.energy
+    bias = np.cumsum([outside, *ideal.innovations[::-1] ** 2])[::-1]
     curves = []
     for snr in snrs:
-        noise = (
-            SubspaceFit(recording.equations(snr), model.spectrum).innovations - ideal.innovations
-        )
-        curves.append(np.cumsum([ideal.residual_energy(0), *(noise**2 - ideal.innovations**2)]))
+        noisy = SubspaceFit(recording.equations(snr), model.spectrum)
+        curves.append(bias + np.cumsum([0, *(noisy.innovations - ideal.innovations) ** 2]))
     return np.array(curves) / recording.energy
 
 

@@ -1,4 +1,7 @@
-"""A tight cluster's covariance from a few of its sources: good for a map, not for training."""
+"""Clusters too many to simulate whole: in a tight one, a few sources give all the others."""
+
+import itertools
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import lapack
@@ -7,23 +10,24 @@ from sysid_core.arrays import Floats
 from sysid_core.experiments.settings import Scene
 from sysid_core.models.condensed import Condensed
 from sysid_core.models.pca import centred, covariance_factor
+from sysid_core.parallel import batches, thread_map
 
-_MISSED = 1e-3  # of a cluster's variance, at its worst source; Eq. (5) then moves by under 0.01
+_MISSED = 1e-4  # of a cluster's variance, at its worst source; Eq. (5) then moves by about 0.001
 
 
-def sketched(scene: Scene, clusters: Floats, k: int) -> list[Condensed]:
-    """The k leading components of each cluster of source positions (m, n, 3), in metres."""
-    chosen, weights = zip(*(_stand_ins(scene, points) for points in clusters), strict=True)
-    ends = np.cumsum([len(points) for points in chosen])
-    simulated = np.split(scene.responses(np.concatenate(chosen)), ends[:-1])
-    return [
-        Condensed(
-            len(mix),
-            mix.mean(axis=0) @ responses,
-            *covariance_factor(np.linalg.qr(centred(mix), "r") @ responses, k),
-        )
-        for mix, responses in zip(weights, simulated, strict=True)
-    ]
+def sketched(scene: Scene, clusters: Floats) -> Iterator[Condensed]:
+    """The mean and covariance of each cluster of source positions (m, n, 3), in metres."""
+
+    def of(weights: Floats, responses: Floats) -> Condensed:
+        factor = covariance_factor(np.linalg.qr(centred(weights), "r") @ responses)
+        return Condensed(len(weights), weights.mean(axis=0) @ responses, *factor)
+
+    def piece(batch: slice) -> list[Condensed]:
+        chosen, weights = zip(*(_stand_ins(scene, one) for one in clusters[batch]), strict=True)
+        ends = np.cumsum([len(points) for points in chosen])
+        return list(map(of, weights, np.split(scene.responses(np.vstack(chosen)), ends[:-1])))
+
+    return itertools.chain.from_iterable(thread_map(piece, batches(len(clusters), 21)))
 
 
 def _stand_ins(scene: Scene, points: Floats) -> tuple[Floats, Floats]:

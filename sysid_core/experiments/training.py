@@ -1,6 +1,7 @@
 """Koren's training sets: clusters of perturbed sources around the points of a grid."""
 
 import functools
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -8,6 +9,8 @@ from sysid_core.acoustics.layouts import Grid
 from sysid_core.arrays import Floats, Ints
 from sysid_core.cache import stage
 from sysid_core.experiments.settings import MOST_COMPONENTS, PERTURBATIONS, REACH, Scene
+from sysid_core.experiments.sketches import sketched
+from sysid_core.models.condensed import PLENTY, Condensed
 from sysid_core.models.model import Model, fit
 from sysid_core.models.training import LazyResponses, TrainingSet
 
@@ -46,7 +49,22 @@ def training_set(scene: Scene, grid: Grid) -> TrainingSet:
     return TrainingSet(responses, scene.fs, points, labels, origin=scene.mic)
 
 
+class _SketchedModel(Model):
+    """Its signatures and spectrum come from sketches; a chosen cluster is still simulated whole."""
+
+    def __init__(self, scene: Scene, grid: Grid) -> None:
+        super().__init__(training_set(scene, grid), MOST_COMPONENTS, centred=True)
+        self._scene, self._grid = scene, grid
+
+    def condensed_clusters(self) -> Iterator[Condensed]:
+        scene = self._scene
+        return sketched(scene, scene.points(cluster_angles(self._grid, scene.spread, scene.seed)))
+
+
 @stage
 def trained(scene: Scene, grid: Grid) -> Model:
     """One model for every k."""
-    return fit(training_set(scene, grid), k=MOST_COMPONENTS)
+    training = training_set(scene, grid)
+    if isinstance(training.responses, LazyResponses) and len(training) >= PLENTY * scene.taps:
+        return _SketchedModel(scene, grid)
+    return fit(training, k=MOST_COMPONENTS)

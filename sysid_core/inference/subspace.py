@@ -1,5 +1,6 @@
 """Least squares within the leading components of a PCA model, for every dimension at once."""
 
+import contextlib
 import functools
 
 import numpy as np
@@ -10,8 +11,33 @@ from sysid_core.compiled import compiled
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.lapack import cholesky, lower_inverse
 from sysid_core.linalg.operator import Operator
+from sysid_core.linalg.solvers import is_flat
 from sysid_core.models.eigenspectrum import Eigenspectrum
 from sysid_core.models.pca import Pca
+
+MANY = 300  # components, from which a product of matrices outweighs all else
+_EVEN = 3  # the most that G's mean eigenvalue may exceed their harmonic mean in single precision
+_SINGLE_RANGE = 1e15  # of tr(R) either way, which leaves room for its products
+
+
+def product(vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix, in the matrix's precision."""
+    return (vectors.astype(matrix.dtype, copy=False) @ matrix).astype(float, copy=False)
+
+
+def _factors(source: Operator, basis: Floats) -> tuple[Floats, Floats, Floats]:
+    """G, L and L⁻¹: in single precision, at half the cost, if G is large and well conditioned."""
+
+    def of(rows: Floats) -> tuple[Floats, Floats, Floats]:
+        gram = source.gram(rows)
+        return gram, (factor := cholesky(gram)), lower_inverse(factor)
+
+    if len(basis) > MANY and 1 / _SINGLE_RANGE < source.trace < _SINGLE_RANGE and is_flat(source):
+        with contextlib.suppress(np.linalg.LinAlgError):  # a periodic source only looks flat
+            gram, factor, inverse = of(basis.astype(np.float32))
+            if gram.trace() * np.vdot(inverse, inverse) < _EVEN * len(basis) ** 2:
+                return gram, factor, inverse
+    return of(basis)
 
 
 class Projection:
@@ -21,26 +47,24 @@ class Projection:
     """
 
     def __init__(self, source: Operator, pca: Pca) -> None:
-        self.gram = source.gram(pca.basis)
-        factor = cholesky(self.gram)
-        self.inverse_factor = lower_inverse(factor)
+        self.gram, factor, self.inverse_factor = _factors(source, pca.basis)
         self.mean_image = source.apply(pca.mean)
         if isinstance(pca, Eigenspectrum):
             # What an unseen response adds to each squared innovation: from within the basis,
             # and on average from outside it, where it acts like noise.
-            self.expected_squares = pca.expected @ factor**2
+            self.expected_squares = product(pca.expected, factor**2)
             self.leak = pca.outside * self._leak(source, pca.basis) if pca.outside else 0.0
 
     def _leak(self, source: Operator, basis: Floats) -> float:
         probes = np.random.default_rng(0).standard_normal((8, source.size))
         probes -= probes @ basis.T @ basis
-        innovations = source.apply(probes) @ basis.T @ self.inverse_factor.T
+        innovations = product(source.apply(probes) @ basis.T, self.inverse_factor.T)
         return float(np.sum(innovations**2) / len(basis) / np.sum(probes**2))
 
     @functools.cached_property
     def shrinkage(self) -> Memo:
         """Room for the factors of G + σ² Λ⁻¹ at two noise levels."""
-        return Memo(2 * self.gram.nbytes + 1024)
+        return Memo(2 * 8 * self.gram.size + 1024)
 
 
 class SubspaceFit:
@@ -56,12 +80,17 @@ class SubspaceFit:
         self.projection = equations.source.derived(pca, lambda: Projection(equations.source, pca))
         unexplained = equations.b - self.projection.mean_image
         self.right = pca.basis @ unexplained
-        self.innovations = self.projection.inverse_factor @ self.right
+        self.innovations = product(self.right, self.projection.inverse_factor.T)
         self._mean_residual = equations.energy - pca.mean @ (equations.b + unexplained)
 
     def response(self, d: int) -> Floats:
-        weights = self.innovations[:d] @ self.projection.inverse_factor[:d, :d]
-        return self.pca.mean + weights @ self.pca.basis[:d]
+        equations, basis = self.equations, self.pca.basis[:d]
+        inverse = self.projection.inverse_factor[:d, :d]
+        response = self.pca.mean + product(self.innovations[:d], inverse) @ basis
+        if inverse.dtype == np.float32:  # fitting what is left restores double precision
+            left = basis @ (equations.b - equations.source.apply(response))
+            response += product(product(left, inverse.T), inverse) @ basis
+        return response
 
     def residual_energy(self, d: int) -> float:
         explained = self.innovations[:d] @ self.innovations[:d]

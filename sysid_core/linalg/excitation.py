@@ -104,7 +104,8 @@ class Excitation(Operator):
 
     def apply(self, vectors: Floats) -> Floats:
         shaped = vectors.reshape(-1, self.channels, self.taps)
-        result = self._filtered(self._cross_spectra, shaped)
+        precision = np.result_type(vectors, np.complex64)
+        result = self._filtered(self._cross_spectra.astype(precision, copy=False), shaped)
         if self._edges:
             spectra = rfft(shaped, self._edge_length)
             left_out = np.zeros_like(spectra)

@@ -31,11 +31,12 @@ def add_outer_products(lower: Floats, rows: Floats) -> None:
 
 
 def _on_lower_triangle(name: str, matrix: Floats, *flags: bytes) -> Floats:
-    result = np.ascontiguousarray(np.tril(matrix), float)  # to Fortran, this is the upper triangle
+    result = np.ascontiguousarray(np.tril(matrix))  # to Fortran, this is the upper triangle
+    prefix = {"d": "d", "f": "s"}[result.dtype.char]
     size, status = ctypes.byref(ctypes.c_int(len(result))), ctypes.c_int()
     arguments = b"U", *flags, size, result.ctypes.data, size, ctypes.byref(status)
     if len(result):
-        _routine("lapack", name, len(arguments))(*arguments)
+        _routine("lapack", prefix + name, len(arguments))(*arguments)
     if status.value:
         raise np.linalg.LinAlgError(f"The matrix is singular to rounding at row {status.value}.")
     return result
@@ -43,7 +44,7 @@ def _on_lower_triangle(name: str, matrix: Floats, *flags: bytes) -> Floats:
 
 def cholesky(matrix: Floats) -> Floats:
     """The lower triangular L with L Lᵀ = matrix."""
-    return _on_lower_triangle("dpotrf", matrix)
+    return _on_lower_triangle("potrf", matrix)
 
 
 def cholesky_solve(factor: Floats, right: Floats) -> Floats:
@@ -51,4 +52,4 @@ def cholesky_solve(factor: Floats, right: Floats) -> Floats:
 
 
 def lower_inverse(factor: Floats) -> Floats:
-    return _on_lower_triangle("dtrtri", factor, b"N")
+    return _on_lower_triangle("trtri", factor, b"N")

@@ -69,10 +69,14 @@ class Operator(abc.ABC):
         return np.maximum((vectors * self.apply(vectors)).sum(axis=-1), 0)
 
     def gram(self, basis: Floats) -> Floats:
-        """B R Bᵀ for rows B (r, D), with a ridge at rounding level so that it always factors."""
-        gram = np.empty((len(basis), len(basis)))
+        """B R Bᵀ for rows B (r, D), with a ridge at rounding level so that it always factors.
+
+        The products are taken in B's precision.
+        """
+        gram = np.empty((len(basis), len(basis)), basis.dtype)
         for rows in batches(len(basis), 128):  # symmetric: half the products will do
-            gram[rows, : rows.stop] = self.apply(basis[rows]) @ basis[: rows.stop].T
+            images = self.apply(basis[rows]).astype(basis.dtype, copy=False)
+            gram[rows, : rows.stop] = images @ basis[: rows.stop].T
             gram[: rows.start, rows] = gram[rows, : rows.start].T
         gram.flat[:: len(basis) + 1] += 1e-14 * self.trace * np.einsum("ij,ij->i", basis, basis)
         return gram

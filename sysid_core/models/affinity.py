@@ -74,7 +74,7 @@ class Affinity:
             squares = products[:, column::width] ** 2
             added[column:] += squares[column:]
             added[min(column, len(products) - 1)] += squares[:column].sum(axis=0)
-        self._overlaps = np.cumsum(added, axis=0)
+        self._overlaps = np.tri(len(added), dtype=np.float32) @ added  # quicker than cumsum
         self._unit = clusters.scale**4
         self._cluster_eigenvalues = clusters.eigenvalues
         self._eigenvalues = eigenvalues

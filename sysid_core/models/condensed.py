@@ -13,7 +13,7 @@ from sysid_core.models.pca import centred, covariance_factor
 from sysid_core.models.training import TrainingSet
 from sysid_core.parallel import batches, serial_blas, thread_map
 
-_PLENTY = 20  # responses a dimension, from which leaving some out changes no eigenvalue much
+PLENTY = 20  # responses a dimension, from which leaving some out changes no eigenvalue much
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ def is_redundant(training: TrainingSet, members: list[Ints]) -> bool:
     """Whether a left-out response would show nothing new: there are plenty, or even the smallest
     cluster spans half as many directions as it has members. Noise in a measurement rules out the
     latter."""
-    if len(training) >= _PLENTY * training.size:
+    if len(training) >= PLENTY * training.size:
         return True
     smallest = next(condensed(training, [min(members, key=len)]))
     return 2 * (len(smallest.factor) + 1) <= smallest.count

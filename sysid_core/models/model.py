@@ -58,7 +58,7 @@ class Model:
 
     @property
     def signatures(self) -> Signatures:
-        return self.learned("signatures", lambda: self._builder().finish(self._condensed()))
+        return self.learned("signatures", lambda: self._builder().finish(self.condensed_clusters()))
 
     @property
     def spectrum(self) -> Eigenspectrum:
@@ -69,14 +69,15 @@ class Model:
         if self.training.clusters is None or not is_redundant(self.training, self.members):
             return global_pca(self.training, centred=self.centred)
         builder = self._builder()
-        spectrum = pooled_pca(builder.watch(self._condensed()), centred=self.centred)
+        spectrum = pooled_pca(builder.watch(self.condensed_clusters()), centred=self.centred)
         self.learned("signatures", builder.finish)
         return spectrum
 
     def _builder(self) -> SignatureBuilder:
         return SignatureBuilder(len(self.members), self.training.size, self.k)
 
-    def _condensed(self) -> Iterator[Condensed]:
+    def condensed_clusters(self) -> Iterator[Condensed]:
+        """Each cluster's mean and principal rows, in the order of `members`."""
         return condensed(self.training, self.members)
 
     @property
@@ -124,8 +125,10 @@ class Model:
             raise ValueError(f"positions has shape {points.shape}; it must be (m, 3) or (3,).")
         return field, points.reshape(-1, 3)
 
-    def cluster(self, index: int) -> Pca:
-        """The local PCA model of one cluster."""
+    def cluster(self, index: int, k: int | None = None) -> Pca:
+        """The local PCA model of one cluster, or its k leading components."""
+        if k is not None:
+            return self.part(("cluster", index, k), lambda: self.cluster(index).leading(k))
         return self.part(
             ("cluster", index), lambda: local_pca(self.training.rows(self.members[index]), self.k)
         )
