@@ -18,12 +18,16 @@ from .experiments.sweep import Sweep as Sweep
 from .experiments.sweep import sweep as sweep
 from .files.access import File as File
 from .files.access import FileError as FileError
+from .files.access import Question as Question
 from .files.account import Account as Account
+from .files.account import Matching as Matching
+from .files.account import Skipped as Skipped
 from .files.model_file import load_model as load_model
 from .files.model_file import save_model as save_model
 from .files.recordings import Signals as Signals
 from .files.recordings import identify_files as identify_files
 from .files.response_file import save_response as save_response
+from .files.survey import Survey as Survey
 from .files.training_sets import read_measurements as read_measurements
 from .files.training_sets import read_training as read_training
 from .models.model import Model as Model

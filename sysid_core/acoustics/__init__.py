@@ -1,1 +1,5 @@
 """Rooms, source layouts, simulators and test signals."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

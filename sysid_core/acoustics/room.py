@@ -19,6 +19,11 @@ class Room:
     by exactly one of `t60` (seconds, through Sabine's formula), `absorption` (the share of energy
     a wall absorbs) or `material` (a name from pyroomacoustics' table). Materials and
     `air_absorption` depend on frequency and need the pyroomacoustics simulator.
+
+    >>> import sysid_core as sysid
+    >>> room = sysid.Room(size=(4, 4, 3.5), t60=0.2)
+    >>> round(room.wall_absorption, 2), round(room.shortest_t60, 3)
+    (0.51, 0.103)
     """
 
     size: tuple[float, float, float]

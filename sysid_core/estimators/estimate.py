@@ -45,6 +45,16 @@ class Estimate:
     band : the lowest and highest excited frequency, in Hz (cycles a sample if no rate is known)
     fs : the response's sample rate in Hz
     findings : what a user should know about this recording; `notes` are their sentences
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> x = np.random.default_rng(0).standard_normal(4000)
+    >>> y = np.r_[np.zeros(300), 0.5 * x]
+    >>> estimate = sysid.identify(None, x, y, fs=8000)
+    >>> estimate.offset + int(estimate.response.argmax())
+    300
+    >>> np.allclose(estimate.predict(x), y, atol=1e-3)
+    True
     """
 
     response: Floats

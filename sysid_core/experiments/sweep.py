@@ -19,11 +19,20 @@ from sysid_core.files.sweep_table import SCORES, Row, SweepTable
 from sysid_core.parallel import last
 
 MOST_CELLS = 10_000
+SWEPT_METHODS = ("ls", "global-pca", "local-pca", "auto")
 
 
 @dataclass(frozen=True)
 class Cell:
-    """The settings of one run. The microphone keeps its fractional place in the room."""
+    """The settings of one run. The microphone keeps its fractional place in the room.
+
+    The room's sides and `distance` are in metres, `t60` in seconds, `spread` in degrees and `snr`
+    in dB. `experiment` is "azimuth" or "azimuth-elevation".
+
+    >>> import sysid_core as sysid
+    >>> sysid.Cell(width=8).settings(("ls",)).scene.mic
+    (4.2, 1.9, 1.6)
+    """
 
     experiment: str = "azimuth"
     width: float = Scene.room.size[0]
@@ -77,7 +86,13 @@ def run_cell(cell: Cell, methods: tuple[str, ...]) -> list[Row]:
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """`rows` is a tidy table, in grid order: `pandas.DataFrame(sweep.rows)` takes it as it is."""
+    """`rows` is a tidy table, in grid order: `pandas.DataFrame(sweep.rows)` takes it as it is.
+
+    >>> import sysid_core as sysid
+    >>> found = sysid.sweep({"k": [5, 25]}, base=sysid.Cell(trials=1), methods=["ls"])
+    >>> [(row["k"], row["method"], row["error"]) for row in found.rows]
+    [(5.0, 'ls', ''), (25.0, 'ls', '')]
+    """
 
     over: dict[str, list[float]]
     rows: list[Row]
@@ -108,7 +123,7 @@ def _checked_axes(over: dict[str, Iterable[float]]) -> dict[str, list[float]]:
 def sweeps(
     over: Mapping[str, Iterable[float]] | Iterable[tuple[str, Iterable[float]]],
     base: Cell = Cell(),
-    methods: Iterable[str] = ("ls", "global-pca", "local-pca", "auto"),
+    methods: Iterable[str] = SWEPT_METHODS,
     path: str | os.PathLike[str] | None = None,
     executor: Executor | None = None,
 ) -> Iterator[Sweep]:
@@ -151,10 +166,34 @@ def sweeps(
             future.cancel()
 
 
-def sweep(over: Mapping[str, Iterable[float]], **options: Any) -> Sweep:
-    """Run an experiment for every combination in `over`, such as {"t60": [...], "spread": [...]}.
+def sweep(
+    over: Mapping[str, Iterable[float]],
+    *,
+    base: Cell = Cell(),
+    methods: Iterable[str] = SWEPT_METHODS,
+    path: str | os.PathLike[str] | None = None,
+    executor: Executor | None = None,
+) -> Sweep:
+    """Run one of Koren's experiments for every combination of one or two settings.
 
-    Keywords: `base`, a `Cell` of the other settings; `methods`; `path`, a CSV file that is updated
-    after each cell and from which an interrupted sweep resumes; and any `executor`.
+    Parameters
+    ----------
+    over
+        The values of each setting, named as in `Cell`: {"t60": [0.2, 0.4], "k": [5, 25]}.
+    base
+        The other settings.
+    methods
+        Names from `METHODS`.
+    path
+        A CSV table that grows after each cell, and from which an interrupted sweep resumes.
+    executor
+        Runs the cells, such as a process pool or Dask's `client.get_executor()`.
+
+    Examples
+    --------
+    >>> import sysid_core as sysid
+    >>> found = sysid.sweep({"snr": [0, 10]}, base=sysid.Cell(trials=4), methods=["ls"])
+    >>> [round(row["mean_mse_db"]) for row in found.rows]  # 1024 taps ÷ 6023 samples ÷ SNR
+    [-8, -18]
     """
-    return last(sweeps(over, **options))
+    return last(sweeps(over, base, methods, path, executor))

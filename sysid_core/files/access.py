@@ -38,14 +38,34 @@ def cause_of(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class Question:
-    """The keyword that would settle an ambiguous file, and its values if they can be listed."""
+    """The keyword that would settle an ambiguous file, and its values if they can be listed.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> np.save("room.npy", np.eye(6, 64))
+    >>> try:
+    ...     sysid.read_training("room.npy")
+    ... except sysid.FileError as error:
+    ...     print(error.question.option)
+    fs
+    """
 
     option: str
     choices: tuple[int | float | str, ...] = ()
 
 
 class FileError(ValueError):
-    """A file that cannot be used. The message names it and the cause."""
+    """A file that cannot be used. The message names it and the cause.
+
+    If a keyword would settle an ambiguous file, `question` says which.
+
+    >>> import sysid_core as sysid
+    >>> try:
+    ...     sysid.load_model("missing.npz")
+    ... except sysid.FileError as error:
+    ...     print(error.file)
+    missing.npz
+    """
 
     def __init__(self, message: str, file: str = "", question: Question | None = None) -> None:
         super().__init__(message)
@@ -54,6 +74,16 @@ class FileError(ValueError):
 
 @dataclass(frozen=True, eq=False)
 class File:
+    """What every reader takes in place of a path. The name's extension tells the format.
+
+    >>> import io
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> np.save(stream := io.BytesIO(), np.eye(6, 64))
+    >>> sysid.read_training(sysid.File.in_memory("upload.npy", stream.getvalue()), fs=8000)
+    6 responses of 64 taps at 8000 Hz, with no positions
+    """
+
     name: str
     open: Callable[[], IO[bytes]]
 

@@ -12,13 +12,26 @@ _MOST_NAMES = 5  # in one sentence; the values keep them all
 
 @dataclass(frozen=True)
 class Skipped:
+    """A file among the inputs that was not read, and why.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.Account(("a.sofa",), (sysid.Skipped("notes.txt", "a document"),)))
+    Read a.sofa.
+    Skipped notes.txt: a document.
+    """
+
     name: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Matching:
-    """`column` is the heading of the table's file names, or None if rows were taken in order."""
+    """`column` is the heading of the table's file names, or None if rows were taken in order.
+
+    >>> import sysid_core as sysid
+    >>> print(sysid.Matching("positions.csv", column="file"))
+    Positions from positions.csv were matched by name, in the column 'file'.
+    """
 
     table: str
     column: str | None
@@ -42,6 +55,12 @@ class Account:
     matching : how a table's rows were matched, if there was a table
     survey : how raw recordings became responses, if the files were such
     k, centred : the settings of a model file, if that was the input
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> np.savez("room.npz", responses=np.eye(6, 64), fs=8000)
+    >>> print(sysid.read_measurements("room.npz")[1])
+    Read room.npz...
     """
 
     read: tuple[str, ...]

@@ -2,11 +2,10 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
 
 from sysid_core.arrays import Floats
 from sysid_core.estimators.estimate import Estimate
-from sysid_core.estimators.identify import identify
+from sysid_core.estimators.identify import Pairs, identify
 from sysid_core.files.access import File, Readable
 from sysid_core.files.audio import read_audio
 from sysid_core.files.contents import Hints, chosen_microphones, one_channel
@@ -16,7 +15,14 @@ from sysid_core.recording.timing import retimed
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """The source x at `fs`, and the `microphone` signal at its own rate, as `predict` gives it."""
+    """The source x at `fs`, and the `microphone` signal at its own rate, as `predict` gives it.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> signals = sysid.Signals(np.ones(80), 8000, np.ones(480), microphone_fs=48_000)
+    >>> signals.y.shape
+    (80,)
+    """
 
     x: Floats
     fs: float
@@ -65,11 +71,46 @@ def identify_files(
     source_channel: int | None = None,
     channel: int | None = None,
     microphones: bool = False,
-    **options: Any,
+    method: str = "auto",
+    taps: int | None = None,
+    offset: int | None = None,
+    drift: float | None = None,
+    edges: str | None = None,
+    repeats: int | None = None,
+    dc: float | None = None,
+    clip: float | None = None,
+    bandwidth: float | None = None,
+    k: int | None = None,
+    dimension: int | str | None = None,
+    neighbours: Pairs | None = None,
+    segments: int | None = None,
 ) -> tuple[Estimate, Signals]:
-    """The estimate and the signals it came from. Other keywords go to `identify`.
+    """`identify` for two files: the estimate, and the signals that it came from.
 
-    `microphones` keeps every channel of the microphone file, as does a model of several.
+    Parameters
+    ----------
+    source, microphone
+        What was played and what was heard: audio, MAT or NPZ files, at any two sample rates.
+    loudspeakers
+        How many channels of the source were played. A model fixes it.
+    source_channel, channel
+        The channel to use of the source and of the microphone file, from 0.
+    microphones
+        Keep every channel of the microphone file, as a model of several microphones does.
+
+    The other parameters are those of `identify`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import soundfile
+    >>> import sysid_core as sysid
+    >>> x = np.random.default_rng(0).uniform(-0.5, 0.5, 4000)
+    >>> soundfile.write("played.wav", x, 8000)
+    >>> soundfile.write("heard.wav", np.convolve(x, [0.5, -0.25]), 8000)
+    >>> estimate, signals = sysid.identify_files(None, "played.wav", "heard.wav", taps=2)
+    >>> estimate.response.round(2).tolist(), signals.fs
+    ([0.5, -0.25], 8000.0)
     """
     if model and loudspeakers not in (1, model.training.loudspeakers):
         count = model.training.loudspeakers
@@ -86,7 +127,26 @@ def identify_files(
     seconds = max(x.size / signals.fs, y.size / signals.microphone_fs)
     heard.check_size([round(seconds * (model.training.fs if model else signals.fs))])
     try:
-        found = identify(model, x, y, fs=signals.fs, microphone_fs=signals.microphone_fs, **options)
+        found = identify(
+            model,
+            x,
+            y,
+            fs=signals.fs,
+            microphone_fs=signals.microphone_fs,
+            method=method,
+            taps=taps,
+            offset=offset,
+            drift=drift,
+            edges=edges,
+            repeats=repeats,
+            dc=dc,
+            clip=clip,
+            bandwidth=bandwidth,
+            k=k,
+            dimension=dimension,
+            neighbours=neighbours,
+            segments=segments,
+        )
     except ValueError as error:
         raise heard.error(str(error)) from error
     return found, signals

@@ -81,7 +81,17 @@ def _encode(response: Floats, fs: float, stream: IO[bytes], suffix: str) -> None
 
 
 def save_response(response: Floats, fs: float, path: str | os.PathLike[str]) -> None:
-    """Write float WAV, NPY, MAT, CSV or SOFA, by extension, atomically. See `write_response`."""
+    """Write a response at its true scale, as float WAV, NPY, MAT, CSV or SOFA, by extension.
+
+    `response` is (taps,), (loudspeakers, taps) or (microphones, loudspeakers, taps), and `fs` is in
+    Hz. `path` holds the old file or the whole new one.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> sysid.save_response(np.array([1, -0.5]), 8000, "response.npy")
+    >>> np.load("response.npy").tolist()
+    [1.0, -0.5]
+    """
     suffix = response_format(path)
     with replacing(path) as stream:
         write_response(response, fs, stream, suffix)

@@ -23,7 +23,19 @@ Progress = Callable[[Iterable[Estimate], int], Iterable[Estimate]]
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """How recordings became responses. `names` and `estimates` follow the responses' order."""
+    """How recordings became responses. `names` and `estimates` follow the responses' order.
+
+    >>> import numpy as np
+    >>> import soundfile
+    >>> import sysid_core as sysid
+    >>> x = np.random.default_rng(0).uniform(-0.5, 0.5, 4000)
+    >>> soundfile.write("played.wav", x, 8000)
+    >>> soundfile.write("near.wav", np.r_[np.zeros(100), x], 8000)
+    >>> soundfile.write("far.wav", np.r_[np.zeros(120), x], 8000)
+    >>> _, account = sysid.read_measurements(["near.wav", "far.wav"], source="played.wav")
+    >>> print(account.survey)
+    Their first arrivals lie within 2.5 ms, so they were taken as synchronous ...
+    """
 
     names: tuple[str, ...]
     estimates: tuple[Estimate, ...]

@@ -40,10 +40,15 @@ def read_measurements(
 ) -> tuple[TrainingSet, Account]:
     """A training set, and an account of what was read, skipped and matched.
 
-    The inputs are SOFA, MAT, NPY, NPZ or audio files, or a folder or zip of them. `positions` is
-    a CSV or XLSX table; one among the inputs, or one named positions in the folder, is used too.
-    With `source`, the inputs are raw recordings of that audio file, the responses are at its
-    sample rate, and `progress` may wrap the stream of their estimates. `Hints` explains the rest.
+    It takes the parameters of `read_training`. With `source`, `progress(estimates, count)` may wrap
+    the stream of the recordings' estimates, as a progress bar does.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> np.savez("room.npz", responses=np.eye(6, 64), fs=8000)
+    >>> training, account = sysid.read_measurements("room.npz", taps=32)
+    >>> training.shape, account.read
+    ((32,), ('room.npz',))
     """
     if source is None and source_channel is not None:
         raise ValueError("--source-channel needs --source, the file that was played.")
@@ -73,7 +78,35 @@ def read_training(
     source: Readable | None = None,
     source_channel: int | None = None,
 ) -> TrainingSet:
-    """The training set of `read_measurements`, without the account."""
+    """Read measured responses, or raw recordings, as a training set.
+
+    Parameters
+    ----------
+    inputs
+        SOFA, MAT, NPY, NPZ or audio files, or a folder or zip of them.
+    positions
+        A CSV or XLSX table. One among the inputs, or named positions in the folder, is used too.
+    channel
+        The receiver to keep, from 0.
+    microphones, loudspeakers
+        Keep all channels, as microphones or as loudspeakers.
+    variable, time_axis, fs
+        For MAT and NumPy files: the array, such as "out.image", its axis of time, and the sample
+        rate in Hz if the file states none.
+    taps
+        Keep only this many taps.
+    source, source_channel
+        The audio file that was played, and its channel. The inputs are then raw recordings of it,
+        and the responses have its sample rate.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> np.savez("room.npz", responses=np.eye(6, 64), fs=8000)
+    >>> sysid.read_training("room.npz")
+    6 responses of 64 taps at 8000 Hz, with no positions
+    """
     return read_measurements(
         inputs,
         positions,

@@ -1,1 +1,5 @@
 """What several methods share: fits within a subspace, and Gaussian priors with their posteriors."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -90,6 +90,14 @@ def cancel_echo(
 
     x and y start together, with silence before them. `fs` is by default the model's, or 16 kHz.
     The other options are `EchoCanceller`'s.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> x = np.random.default_rng(0).standard_normal(8000)
+    >>> y = np.convolve(x, [0, 0.5, -0.25])[:8000]
+    >>> blocks = [left for left, response in sysid.cancel_echo(None, x, y, fs=8000)]
+    >>> len(blocks), bool(blocks[-2].std() < y.std() / 30)
+    (4, True)
     """
     far, heard = _checked(x, y)
     if fs is None:

@@ -30,6 +30,16 @@ class EchoCanceller:
 
     The output is `latency` samples late, and no quarter second of it is more than 1 dB louder than
     the microphone.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> x = np.random.default_rng(0).standard_normal(8000)
+    >>> y = np.convolve(x, [0, 0.5, -0.25])[:8000]
+    >>> canceller = sysid.EchoCanceller(fs=8000)
+    >>> for start in range(0, 8000, 160):
+    ...     out = canceller.process(x[start : start + 160], y[start : start + 160])
+    >>> canceller.response[1:3].round(2).tolist()
+    [0.5, -0.25]
     """
 
     def __init__(

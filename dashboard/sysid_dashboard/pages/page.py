@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 
 import panel as pn
 
+from sysid_core import last
 from sysid_core.arrays import one_of
-from sysid_core.parallel import last
 from sysid_dashboard.figures.chart import Chart
 from sysid_dashboard.runtime import links
 from sysid_dashboard.runtime.feeds import Computation
@@ -33,6 +33,8 @@ class Page:
         self, controls: Iterable[str] | None = None, cards: Iterable[str] | None = None
     ) -> None:
         self.settings = self.settings_type()
+        if controls is not None:
+            controls = [one_of(name, "control", self.settings.values()) for name in controls]
         self.controls = Controls(self.settings, controls)
         shown = [self.views[one_of(name, "card", self.views)] for name in cards or self.views]
         # A lesson or a notebook that picks some cards has its own words around them.
@@ -48,7 +50,15 @@ class Page:
 
     @classmethod
     def charts(cls, cards: Iterable[str] | None = None, **settings: Any) -> dict[str, Chart]:
-        """The finished charts for these settings, computed here and now."""
+        """The finished chart of each of `cards`, or of all, computed here and now.
+
+        Keywords are the page's settings, named as in its links. An unknown card or setting raises a
+        ValueError that lists the known ones.
+
+        >>> from sysid_dashboard.pages.room import RoomPage
+        >>> list(RoomPage.charts(["mse"], methods=["ls"], trials=2))
+        ['mse']
+        """
         state = cls.settings_type()
         state.enter(**settings)
 
@@ -70,7 +80,14 @@ class Page:
         cards: Iterable[str] | None = None,
         **settings: Any,
     ) -> Any:
-        """Some of the page's controls beside some of its cards, for a notebook."""
+        """Some of the page's controls beside some of its cards, as a Panel layout for a notebook.
+
+        `controls` and keywords name settings, as in the page's links. An unknown control, card or
+        setting raises a ValueError that lists the known ones.
+
+        >>> from sysid_dashboard.pages.room import RoomPage
+        >>> row = RoomPage.live(controls=["snr"], cards=["mse"], methods=["ls"], trials=2)
+        """
         page = cls(controls, cards)
         page.settings.enter(**settings)
         page.start()

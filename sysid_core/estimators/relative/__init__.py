@@ -1,1 +1,5 @@
 """An unknown talker: what several microphones hear, relative to each other. See docs/talker.md."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

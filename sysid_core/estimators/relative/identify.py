@@ -41,6 +41,17 @@ def identify_relative(
         A stretch of the noise alone. Otherwise it is estimated from the talker's pauses.
     frame
         The frames' length in samples, an even number. By default the method chooses.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> rng = np.random.default_rng(0)
+    >>> talk = rng.standard_normal(16_000) * np.tile(np.repeat([0, 1], 2000), 4)
+    >>> ys = np.outer([1, 0.5], talk) + 0.01 * rng.standard_normal((2, 16_000))
+    >>> ratios = sysid.identify_relative(None, ys, fs=8000).transfer(256)
+    >>> np.median(abs(ratios), axis=1).round(2).tolist()
+    [1.0, 0.5]
     """
     row = relative_method(method, model)
     if fs is None and model is None:
@@ -79,6 +90,15 @@ def enhance(
     """The talker as the reference microphone hears them, with the least noise: (samples,).
 
     It is an MVDR beamformer steered by `identify_relative`, whose parameters these are.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> rng = np.random.default_rng(0)
+    >>> talk = rng.standard_normal(16_000) * np.tile(np.repeat([0, 1], 2000), 4)
+    >>> ys = talk + 0.1 * rng.standard_normal((4, 16_000))
+    >>> noise = sysid.enhance(None, ys, fs=8000) - talk
+    >>> round(float(noise.std()), 2)  # four microphones halve it
+    0.05
     """
     found = identify_relative(
         model, ys, fs, method=method, reference=reference, noise=noise, frame=frame

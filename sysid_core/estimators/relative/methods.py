@@ -13,7 +13,12 @@ from sysid_core.models.model import Model
 
 @dataclass(frozen=True)
 class RelativeMethod:
-    """`learned` methods need a model."""
+    """A row of `RELATIVE_METHODS`. `learned` methods need a model.
+
+    >>> import sysid_core as sysid
+    >>> [name for name, row in sysid.RELATIVE_METHODS.items() if not row.learned]
+    ['whitening', 'nonstationarity']
+    """
 
     label: str
     colour: str  # as in the table of methods for a known source

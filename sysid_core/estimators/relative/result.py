@@ -17,7 +17,16 @@ from sysid_core.estimators.relative.steering import Steering
 
 @dataclass(frozen=True, eq=False)
 class Relative:
-    """How each microphone hears a talker, relative to the `reference` one. `fs` is in Hz."""
+    """How each microphone hears a talker, relative to the `reference` one. `fs` is in Hz.
+
+    >>> import numpy as np
+    >>> import sysid_core as sysid
+    >>> rng = np.random.default_rng(0)
+    >>> talk = rng.standard_normal(16_000) * np.tile(np.repeat([0, 1], 2000), 4)
+    >>> ys = talk + 0.1 * rng.standard_normal((3, 16_000))
+    >>> print(sysid.identify_relative(None, ys, fs=8000, reference=2))
+    3 microphones relative to number 2
+    """
 
     steering: Steering
     reference: int

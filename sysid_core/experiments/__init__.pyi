@@ -1,0 +1,11 @@
+from .evaluation import Evaluation as Evaluation
+from .koren import Target as Target
+from .results import Curve as Curve
+from .results import Outcome as Outcome
+from .results import Results as Results
+from .settings import Experiment as Experiment
+from .settings import Scene as Scene
+from .spacing import Miss as Miss
+from .spacing import Prediction as Prediction
+from .sweep import Cell as Cell
+from .sweep import Sweep as Sweep

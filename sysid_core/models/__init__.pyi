@@ -1,0 +1,12 @@
+from .affinity import Affinity as Affinity
+from .affinity import Signatures as Signatures
+from .anchors import Anchors as Anchors
+from .dimension import Bound as Bound
+from .eigenspectrum import Eigenspectrum as Eigenspectrum
+from .field import WaveField as WaveField
+from .model import Model as Model
+from .pca import Pca as Pca
+from .site import Site as Site
+from .time_axis import TimeAxis as TimeAxis
+from .training import LazyResponses as LazyResponses
+from .training import TrainingSet as TrainingSet

@@ -1,0 +1,2 @@
+from .canceller import EchoCanceller as EchoCanceller
+from .tracker import Tracker as Tracker
