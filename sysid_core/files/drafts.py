@@ -10,8 +10,7 @@ import zlib
 from pathlib import Path
 
 _HOST = f"{zlib.crc32(platform.node().encode(errors='replace')):08x}"
-# Release 0.1.0 named no owner.
-_DRAFT = re.compile(r"\..*\.(?:(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,10})-)?[0-9a-f]{32}\.part")
+_DRAFT = re.compile(r"\..*\.(?P<host>[0-9a-f]{8})-(?P<pid>\d{1,10})-[0-9a-f]{32}\.part")
 _LONGEST_WRITE_S = 24 * 3600  # on a shared disk, only age shows that another machine gave up
 
 
@@ -35,6 +34,4 @@ def clear_abandoned(folder: Path) -> None:
 def _has_no_owner(draft: re.Match[str]) -> bool:
     import psutil
 
-    return not draft["host"] or (
-        draft["host"] == _HOST and not psutil.pid_exists(int(draft["pid"]))
-    )
+    return draft["host"] == _HOST and not psutil.pid_exists(int(draft["pid"]))
