@@ -1,6 +1,7 @@
 from .affinity import Affinity as Affinity
 from .affinity import Signatures as Signatures
 from .anchors import Anchors as Anchors
+from .condensed import Condensed as Condensed
 from .dimension import Bound as Bound
 from .eigenspectrum import Eigenspectrum as Eigenspectrum
 from .field import WaveField as WaveField
