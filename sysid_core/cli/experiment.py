@@ -28,15 +28,15 @@ def _koren_command(name: str, summary: str) -> None:
         report(follow(koren.stream(wanted), name), as_json)
 
 
-_koren_command("azimuth", "Koren's Fig. 1a: 45 clusters on an arc.")
-_koren_command("azimuth-elevation", "Koren's Fig. 2a: 2025 clusters on a sphere.")
+_koren_command("azimuth", "Koren's Figure 1a: 45 clusters on an arc.")
+_koren_command("azimuth-elevation", "Koren's Figure 2a: 2025 clusters on a sphere.")
 
 
 @experiment.command()
 @seed_option
 @json_option
 def eigenvalues(seed: int, as_json: bool) -> None:
-    """Fozunbal's Fig. 2: cumulative eigenvalues, with and without the high-pass."""
+    """Fozunbal's Figure 2: cumulative eigenvalues, with and without the high-pass."""
     from sysid_core.experiments import fozunbal
 
     report(follow(fozunbal.eigenvalues(seed), "eigenvalues"), as_json)
@@ -47,7 +47,7 @@ def eigenvalues(seed: int, as_json: bool) -> None:
 @click.option("--layout", type=click.Choice(["pairs", "table"]), default="pairs", show_default=True)
 @json_option
 def dimension(seed: int, layout: str, as_json: bool) -> None:
-    """Fozunbal's Fig. 4: the bound and the measured error against dimension, for three χ."""
+    """Fozunbal's Figure 4: the bound and the measured error against dimension, for three χ."""
     from sysid_core.experiments import fozunbal
 
     report(follow(fozunbal.dimensions(seed, layout), "dimension"), as_json)

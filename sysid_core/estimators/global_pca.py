@@ -4,9 +4,9 @@ import numpy as np
 
 from sysid_core.arrays import Floats, decibels, one_of, whole_number
 from sysid_core.estimators.estimate import Estimate, Options
-from sysid_core.inference.subspace import MANY, SubspaceFit, product
+from sysid_core.inference.subspace import MANY, SubspaceFit
 from sysid_core.linalg.equations import NormalEquations
-from sysid_core.linalg.lapack import cholesky, cholesky_solve
+from sysid_core.linalg.lapack import cholesky, cholesky_solve, product
 from sysid_core.linalg.solvers import conjugate_gradients, inverse_trace, is_flat
 from sysid_core.models.dimension import Bound
 from sysid_core.models.eigenspectrum import Eigenspectrum

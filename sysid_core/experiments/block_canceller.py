@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from sysid_core.arrays import Floats, whole_number
 from sysid_core.linalg.equations import NormalEquations
+from sysid_core.linalg.lapack import product
 from sysid_core.linalg.solvers import conjugate_gradients, ridge_steps
 from sysid_core.models.model import Model
 from sysid_core.parallel import batches, serial_blas
@@ -75,13 +76,11 @@ class _Subspace:
     def __init__(self, model: Model, dimension: int | None) -> None:
         spectrum = model.spectrum
         if dimension is None:
-            used = int(np.sum(spectrum.expected > 1e-6 * spectrum.expected.sum()))
-            self._prior = np.maximum(spectrum.expected[:used], 1e-7 * spectrum.expected.sum())
+            self._prior = spectrum.notable
         else:
-            used = min(
-                whole_number(dimension, "dimension", 0, len(spectrum.mean)), len(spectrum.basis)
-            )
-            self._prior = np.full(used, np.inf)
+            most = whole_number(dimension, "dimension", 0, len(spectrum.mean))
+            self._prior = np.full_like(spectrum.expected[:most], np.inf)
+        used = len(self._prior)
         self._basis = spectrum.basis[:used].astype(np.float32)  # halves the memory traffic
         self._mean, self._weights = spectrum.mean, np.zeros(used)
         self.response = spectrum.mean
@@ -91,19 +90,12 @@ class _Subspace:
         level = source.trace / source.size
         noise = equations.residual_energy(self.response) / source.n_rows
         penalty = noise / self._prior + _RIDGE * level
-
-        def project(vector: Floats) -> Floats:
-            return basis @ vector.astype(np.float32)
-
-        def expand(weights: Floats) -> Floats:
-            return (weights.astype(np.float32) @ basis).astype(float)
-
-        gradient = project(equations.b - source.apply(self.response)) - penalty * self._weights
+        gradient = product(equations.b - source.apply(self.response), basis.T)
         self._weights += conjugate_gradients(
-            lambda w: project(source.apply(expand(w[0]))) + penalty * w,
-            gradient[None],
+            lambda w: product(source.apply(product(w, basis)), basis.T) + penalty * w,
+            (gradient - penalty * self._weights)[None],
             lambda r: r / (level + penalty),
             0,
             _STEPS,
         )[0]
-        self.response = self._mean + expand(self._weights)
+        self.response = self._mean + product(self._weights, basis)

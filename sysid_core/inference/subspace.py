@@ -9,7 +9,7 @@ from sysid_core.arrays import Floats
 from sysid_core.cache import Memo
 from sysid_core.compiled import compiled
 from sysid_core.linalg.equations import NormalEquations
-from sysid_core.linalg.lapack import cholesky, lower_inverse
+from sysid_core.linalg.lapack import cholesky, lower_inverse, product
 from sysid_core.linalg.operator import Operator
 from sysid_core.linalg.solvers import is_flat
 from sysid_core.models.eigenspectrum import Eigenspectrum
@@ -18,11 +18,6 @@ from sysid_core.models.pca import Pca
 MANY = 300  # components, from which a product of matrices outweighs all else
 _EVEN = 3  # the most that G's mean eigenvalue may exceed their harmonic mean in single precision
 _SINGLE_RANGE = 1e15  # of tr(R) either way, which leaves room for its products
-
-
-def product(vectors: Floats, matrix: Floats) -> Floats:
-    """vectors @ matrix, in the matrix's precision."""
-    return (vectors.astype(matrix.dtype, copy=False) @ matrix).astype(float, copy=False)
 
 
 def _factors(source: Operator, basis: Floats) -> tuple[Floats, Floats, Floats]:

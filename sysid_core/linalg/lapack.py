@@ -1,4 +1,4 @@
-"""Triangular matrices, by SciPy's BLAS and LAPACK but without the GIL.
+"""Products and triangular matrices, by SciPy's BLAS and LAPACK but without the GIL.
 
 SciPy's own wrappers hold it, which would stall every other thread. NumPy's Cholesky factor takes
 twice as long, and it has neither a triangular inverse nor a product that adds in place.
@@ -19,6 +19,14 @@ from sysid_core.arrays import Floats
 def _routine(library: str, name: str, n_arguments: int) -> Any:
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
+
+
+def product(vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix in the matrix's precision, whatever the vectors' scale."""
+    if matrix.dtype == vectors.dtype:
+        return vectors @ matrix
+    scale = abs(vectors).max(initial=0) or 1.0
+    return ((vectors / scale).astype(matrix.dtype) @ matrix).astype(float) * scale
 
 
 def add_outer_products(lower: Floats, rows: Floats) -> None:

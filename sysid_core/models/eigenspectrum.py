@@ -26,6 +26,12 @@ class Eigenspectrum(Pca):
     outside: float
 
     @property
+    def notable(self) -> Floats:
+        """`expected` for the leading components that a canceller needs: down to 60 dB below all."""
+        total = self.expected.sum()
+        return np.maximum(self.expected[: np.sum(self.expected > 1e-6 * total)], 1e-7 * total)
+
+    @property
     def all_eigenvalues(self) -> Floats:
         """The eigenvalues with their trailing zeros, (D,)."""
         return np.pad(self.eigenvalues, (0, len(self.mean) - len(self.eigenvalues)))

@@ -7,6 +7,7 @@ from scipy.ndimage import uniform_filter1d
 
 from sysid_core.arrays import Floats, Spectra, whole_number
 from sysid_core.linalg.frames import power
+from sysid_core.linalg.lapack import product
 from sysid_core.linalg.operator import Product
 from sysid_core.models.model import Model
 from sysid_core.streaming.framing import Framing
@@ -75,14 +76,11 @@ class ComponentPrior:
 
     def __init__(self, framing: Framing, model: Model, dimension: int | None) -> None:
         spectrum, taps = model.spectrum, model.training.taps
-        mean, total = spectrum.mean, spectrum.expected.sum()
+        mean = spectrum.mean
         self.origin, self.tiles = mean.reshape(-1, taps), ResponseTiles(framing, taps)
         if dimension is None:
-            used = int(np.sum(spectrum.expected > 1e-6 * total))
-            basis, shares = (
-                spectrum.basis[:used],
-                np.maximum(spectrum.expected[:used], 1e-7 * total),
-            )
+            shares = spectrum.notable
+            basis = spectrum.basis[: len(shares)]
             if energy := mean @ mean:
                 basis, shares = np.vstack([mean / energy**0.5, basis]), np.r_[energy, shares]
             self.origin, self._shares = np.zeros_like(self.origin), shares / shares.sum()
@@ -97,21 +95,15 @@ class ComponentPrior:
             row[:] = power(self.tiles.split(component)).sum(axis=(0, 1)) * 2 / framing.size
 
     def expand(self, coordinates: Floats) -> Floats:
-        return _times(coordinates, self._basis).reshape(self.origin.shape)
+        return product(coordinates, self._basis).reshape(self.origin.shape)
 
     def project(self, response: Floats) -> Floats:
-        return _times(response.ravel(), self._basis.T)
+        return product(response.ravel(), self._basis.T)
 
     def weigh(
         self, response: Floats, gain: float, doubt: float, information: Spectra
     ) -> tuple[Floats, Product]:
         penalty = 1 / (self._shares * (np.sum(response**2) + doubt * gain))
         by_bin = np.einsum("liik->k", information[:2]).real / (2 * len(response))
-        diagonal = _times(by_bin, self._spectra.T) + penalty
+        diagonal = product(by_bin, self._spectra.T) + penalty
         return penalty, lambda gradient: gradient / diagonal
-
-
-def _times(vector: Floats, matrix: Floats) -> Floats:
-    """In single precision, whatever the vector's scale."""
-    scale = abs(vector).max(initial=0) or 1.0
-    return ((vector / scale).astype(np.float32) @ matrix).astype(float) * scale
