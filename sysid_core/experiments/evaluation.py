@@ -1,5 +1,6 @@
 """Whether training helps in one particular room: leave positions out, and identify them."""
 
+import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
@@ -131,10 +132,14 @@ def evaluations(
 
     folds, outcomes, misses = folds_of(centres, chosen), [], []
     for some in batches(len(folds), n_threads()):  # a model for each thread, and no more in memory
-        jobs = []
-        for fold in folds[some]:
-            model = fit(learned.subset(np.flatnonzero(~np.isin(places, chosen[fold]))))
-            jobs.append([(trial, model) for trial in fold])
+        kept = (np.flatnonzero(~np.isin(places, chosen[fold])) for fold in folds[some])
+        models = [fit(learned.subset(own)) for own in kept]
+        if "global-pca" in rows:  # within a trial it would get one core, while the others wait
+            list(thread_map(operator.attrgetter("spectrum"), models))
+        jobs = [
+            [(trial, model) for trial in fold]
+            for fold, model in zip(folds[some], models, strict=True)
+        ]
         for outcome, miss in thread_map(run, filter(None, chain(*zip_longest(*jobs)))):
             outcomes.append(outcome)
             misses += [miss] if miss else []

@@ -1,6 +1,5 @@
 """Principal components of a whole training set, and what unseen responses need of them."""
 
-import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +9,14 @@ from sysid_core.arrays import Floats
 from sysid_core.linalg.lapack import add_outer_products
 from sysid_core.models.pca import Pca
 from sysid_core.models.training import TrainingSet
-from sysid_core.parallel import batches, thread_map
+from sysid_core.parallel import batches, checkpoint, thread_map
 
 _FOLDS = 4
 ROUNDING = 1e-13  # of the largest variance
 _MOST_VALUES = 2**26  # in one scatter matrix: 8192 × 8192
+_LARGE = 2048  # dimensions, past which the last two folds share a scatter matrix, to spare memory
+_MANY = 512  # components, past which the first two folds already hold enough responses
+_BATCH = 2**21  # values that are loaded at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,28 @@ class Eigenspectrum(Pca):
         return np.pad(self.eigenvalues, (0, len(self.mean) - len(self.eigenvalues)))
 
 
+class _Fold:
+    """The `count` of some vectors, their `total`, and the lower triangle of Σ v vᵀ in `scatter`."""
+
+    def __init__(self, size: int) -> None:
+        self.count, self.total, self.scatter = 0, np.zeros(size), np.zeros((size, size))
+
+    def add(self, rows: Floats) -> None:
+        self.count += len(rows)
+        self.total += rows.sum(axis=0)
+        add_outer_products(self.scatter, rows)
+
+    def along(self, vectors: Floats, centre: Floats) -> Floats:
+        """Vᵀ Σ (v − centre)(v − centre)ᵀ V, for directions V (size, r)."""
+        image = np.empty_like(vectors)
+        for rows in batches(len(image), 256):  # of the triangle, with half its diagonal
+            image[rows] = self.scatter[rows, : rows.stop] @ vectors[: rows.stop]
+            image[rows] -= self.scatter.diagonal()[rows, None] / 2 * vectors[rows]
+        half = vectors.T @ image
+        half -= np.outer((self.total - self.count * centre / 2) @ vectors, centre @ vectors)
+        return half + half.T
+
+
 def global_pca(training: TrainingSet, *, centred: bool) -> Eigenspectrum:
     """Koren's Eq. (4) if `centred`, else Fozunbal's Eq. (7): Λ = (1/n) Σ h hᵀ."""
     n, size = len(training), training.size
@@ -45,31 +69,32 @@ def global_pca(training: TrainingSet, *, centred: bool) -> Eigenspectrum:
             f"Global PCA of {n} responses with {size} values each is past the limit of 8192 "
             "dimensions. Use fewer taps, or the default method."
         )
-    counts = [len(range(fold, n, _FOLDS)) for fold in range(min(n, _FOLDS))]
     reference = training.rows(np.arange(1))[0] * centred  # subtracted first, against cancellation
     span = None
     if n < size:  # work in the n coordinates that the responses span
-        span = np.linalg.qr((training.rows(np.arange(n)) - reference).T)[0]
+        span, coordinates = np.linalg.qr((training.rows(np.arange(n)) - reference).T)
+    is_shared = min(n, size) > _LARGE
+    owners = np.minimum(np.arange(n) % _FOLDS, 2 if is_shared else _FOLDS)
 
-    totals = [np.zeros(min(n, size)) for _ in counts]
-    scatters = [np.zeros((min(n, size),) * 2) for _ in counts]
+    def gathered(index: int) -> _Fold:
+        fold, own = _Fold(min(n, size)), np.flatnonzero(owners == index)
+        for some in batches(len(own), max(_BATCH // size, 1)):
+            checkpoint()
+            rows = own[some]
+            fold.add(training.rows(rows) - reference if span is None else coordinates.T[rows])
+        return fold
 
-    def add_to_fold(responses: Floats, fold: int) -> None:
-        block = responses[fold::_FOLDS] - reference
-        block = block if span is None else block @ span
-        totals[fold] += block.sum(axis=0)
-        add_outer_products(scatters[fold], block)
-
-    for rows in batches(n, _FOLDS * 768):
-        responses = training.rows(np.arange(rows.start, rows.stop))
-        list(thread_map(functools.partial(add_to_fold, responses), range(len(counts))))
-    shift = sum(totals) / n * centred
-    for count, total, scatter in zip(counts, totals, scatters, strict=True):
-        scatter.flat[:: len(scatter) + 1] /= 2  # a triangle: half of the symmetric matrix
-        scatter -= np.outer(total - count * shift / 2, shift)
-        scatter += scatter.T.copy()
-    eigenvalues, vectors = eigenpairs(functools.reduce(np.add, scatters) / n)
-    expected, outside = _cross_validate(eigenvalues, vectors, scatters, counts)
+    # The last fold may be twice as large, so it starts first.
+    folds = list(thread_map(gathered, np.unique(owners)[::-1]))[::-1]
+    shift = sum(fold.total for fold in folds) / n * centred
+    covariance = folds.pop().scatter if is_shared else np.zeros_like(folds[0].scatter)
+    for rows in batches(len(covariance), 64):
+        total = sum((fold.scatter[rows] for fold in folds), covariance[rows])
+        covariance[rows] = total / n - np.outer(shift[rows], shift)
+    eigenvalues, vectors = eigenpairs(covariance)
+    del covariance
+    held_out = folds[: 2 if len(eigenvalues) > _MANY else None]
+    expected, outside = _cross_validate(eigenvalues * n, vectors, shift, held_out)
     if len(eigenvalues) == size or outside < ROUNDING * eigenvalues.sum():
         outside = 0.0
     if span is not None:
@@ -78,32 +103,37 @@ def global_pca(training: TrainingSet, *, centred: bool) -> Eigenspectrum:
 
 
 def eigenpairs(covariance: Floats) -> tuple[Floats, Floats]:
-    """The non-zero eigenvalues (r,), descending, and eigenvectors (D, r)."""
+    """Non-zero eigenvalues (r,), descending, and eigenvectors (D, r), from the lower triangle."""
     largest = covariance.diagonal().max()
-    factor, pivots, rank, _ = lapack.dpstrf(covariance.T, tol=ROUNDING * largest, lower=True)
+    factor, pivots, rank, _ = lapack.dpstrf(covariance.T, tol=ROUNDING * largest, lower=False)
     if rank < len(covariance) // 2:  # a pivoted Cholesky factor finds a small span quickly
-        columns = np.tril(factor[:, :rank])[np.argsort(pivots)]
+        columns = np.triu(factor[:rank]).T[np.argsort(pivots)]
+        del factor
         span, triangle = np.linalg.qr(columns)
         eigenvalues, vectors = np.linalg.eigh(triangle @ triangle.T)
         vectors = span @ vectors
     else:
+        del factor
         eigenvalues, vectors = np.linalg.eigh(covariance)
     kept = np.flatnonzero(eigenvalues > ROUNDING * largest)[::-1]
     return eigenvalues[kept], vectors[:, kept]
 
 
 def _cross_validate(
-    eigenvalues: Floats, vectors: Floats, scatters: list[Floats], counts: list[int]
+    energies: Floats, vectors: Floats, centre: Floats, folds: list[_Fold]
 ) -> tuple[Floats, float]:
-    """Each fold's energy along the eigenvectors of the other folds, averaged."""
-    if not len(eigenvalues):
-        return eigenvalues, 0.0
-    whole = np.diag(eigenvalues * sum(counts))
+    """Each fold's energy along the eigenvectors of the other folds, averaged.
 
-    def held_out(fold: int) -> tuple[Floats, float]:
-        own = vectors.T @ scatters[fold] @ vectors
+    `energies` (r,) are those of all responses about the `centre`, along `vectors` (D, r).
+    """
+    if not len(energies):
+        return energies, 0.0
+    whole = np.diag(energies)
+
+    def held_out(fold: _Fold) -> tuple[Floats, float]:
+        own = fold.along(vectors, centre)
         values, others = np.linalg.eigh(whole - own)
-        energy = np.einsum("ij,ij->j", others, own @ others)[::-1] / counts[fold]
+        energy = np.einsum("ij,ij->j", others, own @ others)[::-1] / fold.count
         unseen = values[::-1] < ROUNDING * whole[0, 0]
         beyond = energy[unseen].sum()
         if unseen.any():  # the other folds miss these directions: no richer than their last ones
@@ -112,8 +142,5 @@ def _cross_validate(
             energy[unseen] = min(beyond / unseen.sum(), last) / 2
         return energy, beyond - energy[unseen].sum()
 
-    # A large set's first two folds already hold enough responses.
-    used = range(len(counts) if len(eigenvalues) <= 512 else min(2, len(counts)))
-    energies, beyond = zip(*thread_map(held_out, used), strict=True)
-    expected = np.maximum(np.mean(energies, axis=0), 0)
-    return expected, float(max(np.mean(beyond), 0))
+    along, beyond = zip(*thread_map(held_out, folds), strict=True)
+    return np.maximum(np.mean(along, axis=0), 0), float(max(np.mean(beyond), 0))
