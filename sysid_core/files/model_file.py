@@ -70,6 +70,14 @@ def load_model(source: Readable) -> Model:
         return fit(_training(file, arrays), int(arrays["k"]), centred=bool(arrays["centred"]))
 
 
+def model_settings(file: File) -> tuple[float, int, bool]:
+    """A model's sample rate, its k and whether it is centred, without reading its responses."""
+    with file.reading(_KIND) as stream:
+        arrays = read_npz(file, stream, without="responses")
+        _check_version(file, arrays)
+        return float(arrays["fs"]), int(arrays["k"]), bool(arrays["centred"])
+
+
 def model_contents(file: File, arrays: dict[str, np.ndarray], hints: Hints) -> Contents:
     """A model file's training data. Its axes are known, so all stay unless a channel is chosen."""
     with file.reading(_KIND):
@@ -81,7 +89,7 @@ def model_contents(file: File, arrays: dict[str, np.ndarray], hints: Hints) -> C
     return Contents(responses, fs, training.positions, training.clusters, training.origin)
 
 
-def _training(file: File, arrays: dict[str, np.ndarray]) -> TrainingSet:
+def _check_version(file: File, arrays: dict[str, np.ndarray]) -> None:
     if "format_version" not in arrays:
         raise file.error(
             "is not a model file: it has no format version. Make one with `sysid train`."
@@ -91,6 +99,10 @@ def _training(file: File, arrays: dict[str, np.ndarray]) -> TrainingSet:
             f"has format version {version}, and this release reads versions 1 to "
             f"{NEWEST_VERSION}. A newer file needs a newer room-sysid."
         )
+
+
+def _training(file: File, arrays: dict[str, np.ndarray]) -> TrainingSet:
+    _check_version(file, arrays)
     arrays["responses"].flags.writeable = False
     optional = {str(name): arrays[name] for name in arrays["optional"]}
     return TrainingSet(

@@ -18,9 +18,10 @@ def read_npy(file: File, stream: IO[bytes]) -> np.ndarray:
     return np.lib.format.read_array(stream, allow_pickle=False)
 
 
-def read_npz(file: File, stream: IO[bytes]) -> dict[str, np.ndarray]:
+def read_npz(file: File, stream: IO[bytes], without: str | None = None) -> dict[str, np.ndarray]:
     archive, arrays = checked_zip(file, stream), {}
     for name in archive.namelist():
-        with archive.open(name) as member:
-            arrays[name.removesuffix(".npy")] = read_npy(file, member)
+        if (key := name.removesuffix(".npy")) != without:
+            with archive.open(name) as member:
+                arrays[key] = read_npy(file, member)
     return arrays
