@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from sysid_core.arrays import Floats
 from sysid_core.files.access import File, Readable, replacing
 from sysid_core.files.contents import Contents, Hints, chosen_microphones
 from sysid_core.files.npy import read_npz
@@ -22,9 +23,10 @@ def write_model(model: Model, stream: IO[bytes]) -> None:
     training = model.training
     held = training.responses
     File.in_memory("The model", b"").check_size(held.shape)  # or it could not be loaded again
+    responses = held if isinstance(held, np.ndarray) else held[np.arange(len(training))]
     arrays: dict[str, Any] = {
         "format_version": 2 if len(held.shape) == 4 else 1,
-        "responses": held if isinstance(held, np.ndarray) else held[np.arange(len(training))],
+        "responses": _narrowest(responses),
         "fs": training.fs,
         "origin": training.origin,
         "k": model.k,
@@ -33,6 +35,13 @@ def write_model(model: Model, stream: IO[bytes]) -> None:
     known = {name: value for name in _OPTIONAL if (value := getattr(training, name)) is not None}
     # Listed, so that a damaged index cannot pass for a model that never had positions.
     np.savez(stream, optional=np.array(list(known), str), **arrays, **known)
+
+
+def _narrowest(responses: Floats) -> Floats:
+    """In single precision if that loses nothing, as for all that came from usual audio files."""
+    with np.errstate(over="ignore"):
+        is_single = all(np.array_equal(one, one.astype(np.float32)) for one in responses)
+    return responses.astype(np.float32, copy=False) if is_single else responses
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:

@@ -59,8 +59,7 @@ class Processes:
         self._precisions = basis.vectors**2 @ (1 / basis.variances.T)
         self._weights = basis.vectors @ solved
         kept = slice(np.searchsorted(basis.powers, NUGGETS[0] / 10, "right"), None)
-        self._vectors = np.ascontiguousarray(basis.vectors[:, kept])
-        self._gains = 1 / basis.variances[:, kept]
+        self._vectors, self._kept, self._gains = basis.vectors, kept, 1 / basis.variances[:, kept]
 
     def means(self, kernels: Floats) -> Floats:
         return kernels @ self._weights
@@ -71,6 +70,6 @@ class Processes:
 
     def errors(self, kernels: Floats, rows: Ints) -> Floats:
         """Those misses, rescaled from their own variance to that at one point."""
-        explained = (kernels @ self._vectors) ** 2 @ self._gains.T
+        explained = (kernels @ self._vectors[:, self._kept]) ** 2 @ self._gains.T
         variances = np.maximum(1 - explained, 0) + NUGGETS
         return self._weights[rows] * np.sqrt(variances / self._precisions[rows])[:, self._nuggets]

@@ -40,6 +40,7 @@ class TrainingSet:
     ----------
     responses : (n, taps), (n, loudspeakers, taps) or (n, microphones, loudspeakers, taps)
         Or `LazyResponses` of such a shape. `responses` and `shape` keep the form that was given.
+        `responses` are float32 if they were given so, and else float64.
     fs
         Sample rate in Hz.
     positions : (n, 3), optional
@@ -120,7 +121,7 @@ class TrainingSet:
 
     def rows(self, rows: Ints) -> Floats:
         """A copy of the chosen responses as vectors, (len(rows), D), in `full_shape`'s order."""
-        return self.responses[rows].reshape(len(rows), self.size)
+        return np.asarray(self.responses[rows], float).reshape(len(rows), self.size)
 
     def subset(self, rows: Ints) -> "TrainingSet":
         """The chosen responses as a set of their own, without copying them."""
@@ -137,7 +138,10 @@ class TrainingSet:
 
 
 def _checked(responses: ArrayLike) -> Floats:
-    array = finite_samples(responses, "responses")
+    array = np.asarray(responses, order="C")
+    # Single precision stays as it is, which halves a large set. `rows` converts what is used.
+    if array.dtype != np.float32 or not np.isfinite(array).all():
+        array = finite_samples(array, "responses")
     if array.ndim not in (2, 3, 4) or len(array) < 2 or not array.size:
         raise ValueError(
             f"responses has shape {array.shape}; training needs (n, taps), "

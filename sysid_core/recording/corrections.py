@@ -29,8 +29,8 @@ def settled(first: Examination, wanted: Window, leeway: Leeway) -> Examination:
 
     In white noise at first, since a window that is too short leaves what looks like noise.
     """
-    found = replace(first, window=_affordable(first, wanted, leeway.lags, first.edges))
-    found = _corrected(found.declipped(), leeway).weighed()
+    window = _affordable(first, wanted, leeway.lags, first.edges)
+    found = _corrected(replace(first, window=window).declipped(), leeway).weighed()
     if found.is_weighed:
         found = _corrected(found, replace(leeway, edges=False))
     return _trimmed(found, first.window.stop)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 from scipy.fft import fft, next_fast_len
 
-from sysid_core.arrays import Floats, Spectra, excerpt
+from sysid_core.arrays import Floats, Spectra
 from sysid_core.linalg.frames import hop_for, power, spectra_of
 from sysid_core.linalg.pieces import in_pieces
 from sysid_core.recording.arrival import Look
@@ -29,8 +29,8 @@ def searched_drift(look: Look, peak: int) -> float:
     first = max(0, -peak)
     samples = min(look.x.shape[1], look.y.shape[1] - peak) - first
     hop = hop_for(_HOP_SECONDS, look.source.fs, samples)
-    played = spectra_of(excerpt(look.x, first, samples), hop)
-    heard = spectra_of(excerpt(look.y, first + peak, samples), hop)
+    played = spectra_of(look.x[:, first : first + samples], hop)
+    heard = spectra_of(look.y[:, first + peak : first + peak + samples], hop)
     length = next_fast_len(2 * played.shape[1])
     turning = np.zeros((hop + 1, length), np.float32)
 
@@ -109,10 +109,7 @@ def is_evident(drift: float, deviation: float) -> bool:
 def holds_up(drift: float, pilots: list[Pilot], left: Variation) -> bool:
     """A moving microphone also shifts the direct sound, but leaves the echoes varying. So a drift
     must explain far more than still varies; a large one is forgiven a path that jumped."""
-    explained, whole = (
-        _explained_by(drift, pilots),
-        sum(one.modelled @ one.modelled for one in pilots),
-    )
+    explained, whole = _explained_by(drift, pilots), sum(one.explained for one in pilots)
     return is_evident(drift, remaining_drift(pilots)[1]) and (
         explained > _OVER_VARIATION * left.suspected
         or explained > max(_LARGE * whole, _OVER_VARIATION * left.restless)

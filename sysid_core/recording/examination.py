@@ -178,9 +178,7 @@ class Examination:
     @cached_property
     def signal(self) -> float:
         """The energy of x ∗ h in the rows, as far as the path holds still."""
-        return sum(
-            max(one.modelled @ one.modelled - one.error, one.error / 100) for one in self.pilots
-        )
+        return sum(max(one.explained - one.error, one.error / 100) for one in self.pilots)
 
     def outside(self, window: Window) -> float:
         """The energy in y that comes from beyond these lags; 0 unless it stands above chance.

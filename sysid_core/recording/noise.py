@@ -43,7 +43,8 @@ class Noise:
         and `once` says that the source plays each frequency only once.
         """
         bins, share, left = residual.shape[1], leverage[:, :used], power(residual[:, :used])
-        spare = np.clip(1 - share, 0.05, 1)
+        spare = 1 - share
+        np.clip(spare, 0.05, 1, out=spare)
         telling = spare >= np.minimum(0.35, spare.mean(axis=0))  # a sweep's own cells are empty
         telling[[0, -1]] = False  # partly outside the recording
         floor = _RANGE * left.mean() + _ROUNDING
@@ -52,7 +53,7 @@ class Noise:
         counts = np.maximum(telling.sum(axis=0, dtype=np.float32), 1)
         steady = left.sum(axis=0, where=telling) / counts + _RANGE * left.mean()
         local = _pooled(left)
-        if _unevenness((local / smoothed(steady))[telling]) > _UNSTEADY:
+        if _unevenness(np.divide(local, smoothed(steady), out=spare)[telling]) > _UNSTEADY:
             usual = _usual(local, telling, np.abs(modelled[:, :used]))
             # The fit has taken up its share of an intruder, who still shows in the bins around.
             level = np.maximum(local + np.minimum(share, 1) * smoothed(local, _AROUND), usual)

@@ -8,6 +8,7 @@ from sysid_core.arrays import Floats, Spectra, onto_bins
 from sysid_core.cached_property import cached_property
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.frames import spectra_of
+from sysid_core.linalg.pieces import in_pieces
 from sysid_core.linalg.solvers import LIGHT_RIDGE, conjugate_gradients
 from sysid_core.recording.noise import Noise
 
@@ -65,19 +66,24 @@ class Pilot:
         noise = Noise.white(variance * rows / energy, hop + 1)
         return cls(source, y, right, response, float(np.sqrt(energy / rows)), noise)
 
-    @cached_property
+    @property
     def modelled(self) -> Floats:
-        return self.source.convolve(self.response)
+        return self.y - self.dc - self.residual
+
+    @property
+    def explained(self) -> float:
+        """The modelled signal's energy."""
+        return float(self.source.energy(self.response))
 
     @cached_property
     def dc(self) -> float:
-        return float(self.y.mean() - self.modelled.mean())
+        return float(self.y.mean() - self.source.sums @ self.response / len(self.y))
 
     @cached_property
     def residual(self) -> Floats:
-        residual = self.y - self.modelled
-        residual -= self.dc
-        return residual
+        residual = self.source.convolve(self.response)
+        residual += self.dc
+        return np.subtract(self.y, residual, out=residual)
 
     @cached_property
     def left(self) -> float:
@@ -87,9 +93,13 @@ class Pilot:
     @cached_property
     def spectra(self) -> Spectra:
         """Of the modelled signal and of the residual, (2, frames, bins)."""
-        both = np.empty((2, len(self.y)), np.float32)
-        for row, signal in zip(both, (self.modelled, self.residual), strict=True):
-            np.multiply(signal, 1 / self.unit, out=row, casting="same_kind")
+        both, residual = np.empty((2, len(self.y)), np.float32), self.residual
+
+        def fill(some: slice) -> None:
+            left = residual[some] / self.unit
+            both[:, some] = (self.y[some] - self.dc) / self.unit - left, left
+
+        in_pieces(fill, len(self.y), 2)
         return spectra_of(both, len(self.noise.seen) - 1)
 
     @property
@@ -149,7 +159,8 @@ class Pilot:
         """Fitted again in the noise that its residual shows, until the fit no longer moves."""
         pilot = self
         for _ in range(_MOST_REWEIGHINGS):
-            fitted = leverage * (pilot.freedom / pilot.freedom.max()).astype(np.float32) + 1e-20
+            fitted = leverage * (pilot.freedom / pilot.freedom.max()).astype(np.float32)
+            fitted += 1e-20
             if (noise := Noise.of(*pilot.spectra, fitted, used, once=once)) is None:
                 break
             before, pilot = pilot, pilot._in_noise(noise)

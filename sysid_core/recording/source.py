@@ -84,9 +84,11 @@ class SourceSignal:
     def _whitened(self, least: int) -> tuple[Bands, Spectra, Floats]:
         """A transform of at least `least` samples, the conjugate spectra over the root of the
         energy in each of its bands, and that root."""
-        for bands, known in self._filters.items():
-            if least <= bands.length <= 1.5 * least:
-                return bands, *known
+        for bands in list(self._filters):
+            if bands.length > 1.5 * least:  # the lags of interest only ever narrow
+                del self._filters[bands]
+            elif bands.length >= least:
+                return bands, *self._filters[bands]
         bands = Bands.holding(int(1.06 * least))  # so that a longer response still fits
         spectra = bands.forward(self._scaled)
         energy = power(spectra)

@@ -84,7 +84,7 @@ def _regressions(
 
     def summed(cells: np.ndarray) -> np.ndarray:
         fours = cells[: len(cells) - len(cells) % 4].reshape(-1, 4, cells.shape[1])
-        return np.add.reduceat(fours, edges, axis=0)
+        return np.array([part.sum(axis=0) for part in np.split(fours, edges[1:])])
 
     totals = summed(weights)
     # Where one set of frames has little of the source, its regression would be mostly noise.
