@@ -6,8 +6,6 @@ import re
 import warnings
 from collections.abc import Callable
 
-from bs4 import UnicodeDammit
-
 from sysid_core.files.access import File, checked_zip
 
 Line = tuple[int, list[str]]  # a line number and its cells
@@ -17,6 +15,8 @@ _TOO_LARGE = f"is past the limit of {_MOST_BYTES:,} bytes for a table."
 
 def read_lines(file: File, is_header: Callable[[list[str]], bool]) -> list[Line]:
     """The lines that hold anything, cut at the delimiter that shows a header, or else at commas."""
+    from bs4 import UnicodeDammit  # slow to import
+
     with file.reading("a CSV table") as stream:
         if len(content := stream.read(_MOST_BYTES + 1)) > _MOST_BYTES:
             raise file.error(_TOO_LARGE)

@@ -23,7 +23,7 @@ class Excitation(Operator):
     def __init__(self, x: Floats, taps: int, start: int = 0, stop: int | None = None) -> None:
         self.x, samples = x, x.shape[1]
         full = samples + taps - 1
-        self._take_rows(taps, start, full if stop is None else stop)
+        super().__init__(len(x), taps, full)
         # A long source is cut into blocks, whose FFTs stay in the cache.
         self._long = next_fast_len(min(full, max(8 * taps, 2**14)), real=True)
         self._short = 2 * next_fast_len(taps, real=True)
@@ -37,29 +37,29 @@ class Excitation(Operator):
             ahead = np.stack([self._correlations(one, 0) for one in x], axis=1)
         # lags[a, b, taps − 1 + l] = Σₙ x_a(n) x_b(n + l)
         self.lags = np.concatenate([ahead.swapaxes(0, 1)[..., :0:-1], ahead], axis=2)
-        self._cross_spectra = self._transformed(self.lags)
+        self._take_rows(start, full if stop is None else stop)
 
     def with_rows(self, start: int, stop: int) -> "Excitation":
         """Other rows of the same convolution, without another pass over x."""
         if (start, stop) == (self.start, self.stop):
             return self
         other = copy.copy(self)
-        other._take_rows(self.taps, start, stop)
+        other._take_rows(start, stop)
         return other
 
-    def _take_rows(self, taps: int, start: int, stop: int) -> None:
-        x, full = self.x, self.x.shape[1] + taps - 1
-        super().__init__(len(x), taps, stop - start)
+    def _take_rows(self, start: int, stop: int) -> None:
+        x, taps, full = self.x, self.taps, self.x.shape[1] + self.taps - 1
+        super().__init__(len(x), taps, stop - start)  # which forgets all that was derived
         self.start, self.stop, self.is_toeplitz = start, stop, stop - start == full
         # Each edge: the samples that the left-out rows see, and where those rows lie in their
         # convolution with h.
         seen = max(0, self.stop - taps + 1)
         edges = [(x[:, :start], 0, start), (x[:, seen:], self.stop - seen, full - seen)]
         self._edges = [(part, first, last) for part, first, last in edges if last > first]
-        self._edge_length = next_fast_len(
-            max([taps] + [e[0].shape[1] + taps for e in self._edges]), real=True
-        )
-        self._edge_spectra = [rfft(part, self._edge_length) for part, _, _ in self._edges]
+        longest = max([taps] + [part.shape[1] for part, _, _ in self._edges])
+        self._length = 2 * next_fast_len((taps + longest + 1) // 2, real=True)
+        self._edge_spectra = [rfft(part, self._length) for part, _, _ in self._edges]
+        self._cross_spectra = self._transformed(self.lags, self._length)
 
     @property
     def parts(self) -> list["Excitation"]:
@@ -103,18 +103,13 @@ class Excitation(Operator):
         return self._correlations(y, self.start).ravel()
 
     def apply(self, vectors: Floats) -> Floats:
-        shaped = vectors.reshape(-1, self.channels, self.taps)
-        precision = np.result_type(vectors, np.complex64)
-        result = self._filtered(self._cross_spectra.astype(precision, copy=False), shaped)
-        if self._edges:
-            spectra = rfft(shaped, self._edge_length)
-            left_out = np.zeros_like(spectra)
-            for (_, first, last), edge in zip(self._edges, self._edge_spectra, strict=True):
-                rows = irfft((spectra * edge).sum(axis=1), self._edge_length)
-                rows[:, :first] = rows[:, last:] = 0
-                left_out += rfft(rows)[:, None] * edge.conj()
-            result = result - irfft(left_out, self._edge_length)[..., : self.taps]
-        return result.reshape(vectors.shape)
+        spectra = rfft(vectors.reshape(-1, self.channels, self.taps), self._length)
+        images = _mix(self._cross_spectra.astype(spectra.dtype, copy=False), spectra)
+        for (_, first, last), edge in zip(self._edges, self._edge_spectra, strict=True):
+            left_out = irfft(_mix(edge[None], spectra))
+            left_out[..., :first] = left_out[..., last:] = 0
+            images -= rfft(left_out) * edge.conj()
+        return irfft(images)[..., : self.taps].reshape(vectors.shape)
 
     @property
     def diagonal(self) -> Floats:
@@ -165,7 +160,7 @@ class Excitation(Operator):
         def compute() -> Spectra:
             lag = np.abs(np.arange(1 - self.taps, self.taps)) / self.taps
             window = np.where(lag < 0.5, 1 - 6 * lag**2 * (1 - lag), 2 * (1 - lag) ** 3)
-            return self._transformed(self._faded_lags() * window)
+            return self._transformed(self._faded_lags() * window, self._short)
 
         return self.derived("spectra", compute)
 
@@ -185,8 +180,8 @@ class Excitation(Operator):
                 lags = lags + irfft(faded - whole)[..., np.arange(1 - taps, taps)]
         return lags
 
-    def _transformed(self, lags: Floats) -> Spectra:
-        circular = np.zeros((self.channels, self.channels, self._short))
+    def _transformed(self, lags: Floats, length: int) -> Spectra:
+        circular = np.zeros((self.channels, self.channels, length))
         circular[..., np.arange(1 - self.taps, self.taps)] = lags
         return rfft(circular)
 
