@@ -26,5 +26,5 @@ def estimate(model: Model | None, equations: NormalEquations, options: Options) 
     prior = inference.roughly_tuned(Prior.diffuse(0 * observed), shape, observed)
     posterior = inference.tuned(prior, shape)
     return Estimate(
-        tiles.inverse(posterior.cells), posterior.dimension, noise_variance=inference.noise
+        tiles.inverse(posterior.cells), posterior.dimension, noise_variance=posterior.noise
     )

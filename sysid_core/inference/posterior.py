@@ -4,6 +4,7 @@ h = mean + factorᵀ w + Φᵀ (√κ u), with w and u standard normal: a few le
 diffuse part of variance κ in each time-frequency tile.
 """
 
+import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,13 +36,15 @@ class Prior:
 @dataclass(frozen=True, eq=False)
 class Posterior:
     """The posterior mean in tiles, with its diffuse part and its weights w. `determined` and
-    `determined_weights` say how far the recording, not the prior, fixed each, from 0 to 1."""
+    `determined_weights` say how far the recording, not the prior, fixed each, from 0 to 1.
+    `noise` is the variance of a sample that goes with it."""
 
     cells: Floats
     diffuse: Floats
     determined: Floats
     weights: Floats
     determined_weights: Floats
+    noise: float
 
     @property
     def dimension(self) -> float:
@@ -61,6 +64,12 @@ class Inference:
         self.tiles = tiles or tiles_of(self.source.channels, self.source.taps)
         self.excitation = self.tiles.excitation(self.source)
         self.noise = equations.noise_variance or 0.02 * equations.energy / self.source.n_rows
+
+    def assuming(self, noise: float) -> "Inference":
+        """The same recording, in noise of this variance."""
+        other = copy.copy(self)
+        other.noise = noise
+        return other
 
     @property
     def tile_noise(self) -> Floats:
@@ -167,7 +176,12 @@ class Inference:
         determined = (1 - signs * v[1:]).sum(axis=0) / max(probes, 1)
         cells = prior.mean + to_cells(v[:1])[0]
         return Posterior(
-            cells, v[0, rank:] * roots, determined[rank:], v[0, :rank], determined[:rank]
+            cells,
+            v[0, rank:] * roots,
+            determined[rank:],
+            v[0, :rank],
+            determined[:rank],
+            self.noise,
         )
 
     def _refitted(
@@ -195,15 +209,16 @@ class Inference:
         Their fixed points are the marginal likelihood's stationary points. The noise is tuned
         too if the recording is too short to leave a residual.
         """
+        inference = self
         for _ in range(12 if self.source.size <= 4096 else 2):
-            posterior = self.exact(prior, probes=4 if self.source.size <= 2048 else 1)
-            kappa, gain = self._refitted(prior.kappa, posterior, shape)
+            posterior = inference.exact(prior, probes=4 if self.source.size <= 2048 else 1)
+            kappa, gain = inference._refitted(prior.kappa, posterior, shape)
             if self.equations.noise_variance is None:
                 noise = self.noise_left_by(self.tiles.inverse(posterior.cells), posterior.dimension)
                 spare = max(self.source.n_rows - posterior.dimension, 1)
-                gain += spare * np.log(noise / self.noise) ** 2 / 4
-                self.noise = noise
+                gain += spare * np.log(noise / inference.noise) ** 2 / 4
+                inference = self.assuming(noise)
             if gain < 1 + 0.005 * posterior.dimension:
                 break
             prior = replace(prior, kappa=kappa)
-        return posterior
+        return replace(posterior, noise=inference.noise)

@@ -27,11 +27,7 @@ def estimate(model: Model, equations: NormalEquations, options: Options) -> Esti
     if inference.breadth < min(_NARROW, seen.tiles.taps / 5):
         return _unplaced(model, seen)
     guess = searched(model, seen, None)
-    return described(
-        model,
-        seen,
-        _as_trained(seen, guess) or _as_changed(model, seen, guess),
-    )
+    return described(model, seen, _as_trained(seen, guess) or _as_changed(model, seen, guess))
 
 
 def _unplaced(model: Model, seen: Observation) -> Estimate:
@@ -47,23 +43,21 @@ def _unplaced(model: Model, seen: Observation) -> Estimate:
 
 def _as_trained(seen: Observation, guess: Guess) -> Solution | None:
     """With no more diffuse part than training itself shows; None if the recording objects."""
-    inference = seen.inference
-    first_noise = inference.noise
     for _ in range(_NOISE_ROUNDS):
+        inference = seen.inference
         factor, kappa = misfit(seen, guess)
         fit = settled(seen, guess, factor, kappa)
         response, diffuse = fit.response, inference.rough_dimension(kappa)
         if diffuse > NEGLIGIBLE:
             response = seen.tiles.inverse(inference.exact(fit.prior(seen, kappa), probes=0).cells)
         # Without spare rows the noise was a guess, and this fit's residual is a better one.
-        assumed, guess = inference.noise, fit.guess
-        inference.noise = inference.noise_left_by(response, fit.dimension + diffuse)
-        if 0.5 < inference.noise / assumed < 2:
+        noise = inference.noise_left_by(response, fit.dimension + diffuse)
+        seen, guess = seen.assuming(noise), fit.guess
+        if 0.5 < noise / inference.noise < 2:
             break
     if surprise(seen, response, kappa) > SURPRISE:
-        inference.noise = first_noise
         return None
-    return Solution(fit, response, fit.dimension + diffuse, diffuse, kappa, 0 * kappa)
+    return Solution(fit, response, fit.dimension + diffuse, diffuse, kappa, 0 * kappa, noise)
 
 
 def _as_changed(model: Model, seen: Observation, guess: Guess) -> Solution:
@@ -86,4 +80,5 @@ def _as_changed(model: Model, seen: Observation, guess: Guess) -> Solution:
     posterior = inference.tuned(prior, shape)
     diffuse = float(posterior.determined.sum())
     response = tiles.inverse(posterior.cells)
-    return Solution(fit, response, posterior.dimension, diffuse, known, prior.kappa - known)
+    added = prior.kappa - known
+    return Solution(fit, response, posterior.dimension, diffuse, known, added, posterior.noise)

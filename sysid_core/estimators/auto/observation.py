@@ -1,5 +1,7 @@
 """One recording as the search and the fit see it."""
 
+import copy
+
 import numpy as np
 
 from sysid_core.arrays import Floats
@@ -19,6 +21,12 @@ class Observation:
         self._cells = self.tiles.forward(sharp)
         self._gradient = inference.gradient(self._cells)
         self.observed = self._cells + self._gradient / inference.excitation
+
+    def assuming(self, noise: float) -> "Observation":
+        """The same recording, in noise of this variance."""
+        other = copy.copy(self)
+        other.inference = self.inference.assuming(noise)
+        return other
 
     @property
     def signal(self) -> float:

@@ -31,6 +31,7 @@ class Solution:
 
     `diffuse` of its `dimension` free parameters lie in that part. Its variances (cells,) are
     `known` from what training misses of its own responses, and `added` for a changed room.
+    `noise` is the variance of a sample.
     """
 
     fit: Fit
@@ -39,9 +40,11 @@ class Solution:
     diffuse: float
     known: Floats
     added: Floats
+    noise: float
 
 
 def described(model: Model, seen: Observation, solution: Solution) -> Estimate:
+    seen = seen.assuming(solution.noise)
     guess, inference, training = solution.fit.guess, seen.inference, model.training
     outline = solution.known + solution.added + guess.loudness * guess.local.outline
     diffuse = solution.diffuse * (solution.diffuse > NEGLIGIBLE)
