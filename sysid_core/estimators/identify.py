@@ -141,6 +141,6 @@ def _local_options(
         return Options(k=k)
 
     def crude(rows: Rows) -> Floats:
-        return crude_response(rows.equations())
+        return crude_response(replace(rows).equations())  # a copy, so that its factor is let go
 
     return Options(k=k, affinity=affinity_of(model, np.array(list(thread_map(crude, others)))))
