@@ -1,6 +1,7 @@
 """The lag at which a response lines up with the training set."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sysid_core.arrays import Floats, excerpt, onto_bins
 from sysid_core.linalg.frames import smoothed
@@ -82,7 +83,9 @@ class _Fitted:
         starts = np.unique(peaks[:, None, None] - arrivals[:, None] + np.arange(-1, 2))
         padded = np.pad(self._faded / strength.max(), ((0, 0), (self.taps, self.taps + 1)))
         halves = np.array([padded, retimed(padded, delay=-0.5)], np.float32)
-        windows = halves[..., starts[:, None] + self.taps + np.arange(self.taps)].swapaxes(1, 2)
+        windows = sliding_window_view(halves, self.taps, axis=2)[:, :, starts + self.taps].swapaxes(
+            1, 2
+        )
         products = windows.reshape(2 * len(starts), -1) @ self._model.anchors.directions.T
         half, index = divmod(int(np.abs(products).max(axis=1).argmax()), len(starts))
         return self._first + int(starts[index]) + half / 2
