@@ -15,6 +15,7 @@ import sysid_core as sysid
 from sysid_core.cli import main
 from sysid_core.experiments.example_files import simulated_files
 from sysid_core.files.access import File, most_values
+from sysid_core.files.model_file import model_settings
 from sysid_core.files.positions import read_positions
 from sysid_core.models.neighbourhoods import cluster_members
 
@@ -221,6 +222,16 @@ def test_a_loaded_model_gives_identical_estimates(arc_model, rng, method):
         for m in (arc_model, sysid.load_model("m.npz"))
     )
     np.testing.assert_array_equal(after.response, before.response)
+
+
+@pytest.mark.parametrize(("scale", "stored"), [(1, "float32"), (0.1, "float64"), (1e99, "float64")])
+def test_a_model_is_stored_in_single_precision_only_without_loss(rng, scale, stored):
+    responses = scale * rng.normal(size=(5, 16)).astype(np.float32).astype(float)
+    sysid.save_model(sysid.fit(sysid.TrainingSet(responses, 8000), 3, centred=False), "m.npz")
+    training = sysid.load_model("m.npz").training
+    assert training.responses.dtype == stored
+    np.testing.assert_array_equal(training.rows(np.arange(5)), responses, strict=True)
+    assert model_settings(File.of("m.npz")) == (8000, 3, False)
 
 
 def test_damaged_and_newer_models_are_refused_by_name():

@@ -7,6 +7,7 @@ from sysid_core.estimators.local_pca import affinity_of
 from sysid_core.inference.subspace import SubspaceFit
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.excitation import Excitation
+from sysid_core.models import eigenspectrum
 from sysid_core.models.affinity import affinities_in_noise
 from sysid_core.models.pca import local_pca
 from sysid_core.models.training import LazyResponses
@@ -90,6 +91,19 @@ def test_global_estimate_is_equation_8(rng, centred, n, rank):
     np.testing.assert_allclose(
         actual, dense.constrained(dense.matrix(x, 40), y, mean, vectors[:, :7]), atol=1e-8
     )
+
+
+@pytest.mark.parametrize("large", [2048, 5])  # four folds held out, or two
+def test_held_out_energy_lies_along_the_other_folds_eigenvectors(rng, monkeypatch, large):
+    monkeypatch.setattr(eigenspectrum, "_LARGE", large)
+    responses = 3 + rng.normal(size=(203, 12)) * 0.7 ** np.arange(12)
+    spectrum = sysid.fit(sysid.TrainingSet(responses, 8000)).spectrum
+    centred, energies = responses - responses.mean(axis=0), []
+    for fold in range(2 if large < 12 else 4):
+        others = np.linalg.svd(np.delete(centred, np.s_[fold::4], axis=0))[2]
+        energies.append(np.mean((centred[fold::4] @ others.T) ** 2, axis=0))
+    np.testing.assert_allclose(spectrum.eigenvalues, np.linalg.svd(centred)[1] ** 2 / 203)
+    np.testing.assert_allclose(spectrum.expected, np.mean(energies, axis=0))
 
 
 def test_lazy_responses_give_the_same_model(clusters, model):

@@ -86,7 +86,7 @@ def global_pca(training: TrainingSet, *, centred: bool) -> Eigenspectrum:
 
     # The last fold may be twice as large, so it starts first.
     folds = list(thread_map(gathered, np.unique(owners)[::-1]))[::-1]
-    shift = sum(fold.total for fold in folds) / n * centred
+    shift = np.sum([fold.total for fold in folds], axis=0) / n * centred
     covariance = folds.pop().scatter if is_shared else np.zeros_like(folds[0].scatter)
     for rows in batches(len(covariance), 64):
         total = sum((fold.scatter[rows] for fold in folds), covariance[rows])

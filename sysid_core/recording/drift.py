@@ -77,7 +77,8 @@ def remaining_drift(pilots: list[Pilot]) -> tuple[float, float]:
     """
     pulls, stiffnesses = 0, 0
     for pilot in pilots:
-        pull, stiffness = _by_frame(*pilot.spectra, pilot.noise.weights)
+        modelled, left = pilot.spectra
+        pull, stiffness = _by_frame(modelled, left, pilot.noise.weights)
         pulls, stiffnesses = pulls + pull, stiffnesses + stiffness
     stiffness = np.sum(stiffnesses) + 1e-300
     step = np.sum(pulls) / stiffness

@@ -161,7 +161,8 @@ class Pilot:
         for _ in range(_MOST_REWEIGHINGS):
             fitted = leverage * (pilot.freedom / pilot.freedom.max()).astype(np.float32)
             fitted += 1e-20
-            if (noise := Noise.of(*pilot.spectra, fitted, used, once=once)) is None:
+            modelled, left = pilot.spectra
+            if (noise := Noise.of(modelled, left, fitted, used, once=once)) is None:
                 break
             before, pilot = pilot, pilot._in_noise(noise)
             change = self.source.energy(pilot.response - before.response)
