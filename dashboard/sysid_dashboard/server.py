@@ -10,6 +10,7 @@ import webbrowser
 
 import click
 
+import sysid_dashboard
 from sysid_dashboard.runtime.addresses import local_url, origin_of, own_origins
 
 _PEM = click.Path(exists=True, dir_okay=False)
@@ -57,17 +58,14 @@ def main(
     gc.set_threshold(50_000, 20, 20)
     import panel as pn
 
-    from sysid_core.parallel import in_background, serial_blas
     from sysid_dashboard.runtime.panel_internals import allow_origins, remember_defaults
-    from sysid_dashboard.runtime.visitors import pool_memory
-    from sysid_dashboard.shell import app, warm_up
 
     address = address.strip("[]")
     origins = own_origins(address, port) | set(origin)
     os.environ.setdefault("BOKEH_VALIDATE_DOC", "false")  # a tenth of the cost of each visit
     try:
         server = pn.serve(
-            lambda: app(),
+            lambda: sysid_dashboard.app(),
             port=port,
             address=address,
             prefix=prefix,
@@ -91,6 +89,11 @@ def main(
     click.echo(f"Launching server at {url}")
     if not no_browser:  # in a thread, since a text browser would hold up the server
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
+    # Only now, so that the browser starts meanwhile. Its request waits in the socket.
+    from sysid_core.parallel import in_background, serial_blas
+    from sysid_dashboard.runtime.visitors import pool_memory
+    from sysid_dashboard.shell import warm_up
+
     gc.freeze()  # the libraries' objects need never be looked at again
     sys.setswitchinterval(0.001)  # the event loop gets the GIL back sooner
     pool_memory()

@@ -5,8 +5,6 @@ import itertools
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
-import param
 
 from sysid_core.arrays import one_of
 from sysid_dashboard.pages.changes import ChangesPage
@@ -23,7 +21,8 @@ from sysid_dashboard.runtime.session import in_server, link_arguments
 from sysid_dashboard.runtime.settings import Settings
 from sysid_dashboard.widgets.address import Address
 from sysid_dashboard.widgets.extension import extension
-from sysid_dashboard.widgets.navigation import Navigation
+from sysid_dashboard.widgets.frame import TITLE, Frame
+from sysid_dashboard.widgets.header import Header
 from sysid_dashboard.widgets.toolbar import Toolbar
 
 PAGES: dict[str, type[Page | LessonsPage]] = {
@@ -42,14 +41,6 @@ _GROUPS = {
     "Your data": ("measurements",),
     "Learn": ("lessons",),
 }
-_BLUE = "#0072B2"
-_THEME = {
-    mode: {
-        "palette": {"primary": {"main": colour}},
-        "typography": {"fontFamily": "system-ui, sans-serif"},
-    }
-    for mode, colour in {"light": _BLUE, "dark": "#56B4E9"}.items()
-}
 
 
 class App(pn.viewable.Viewer):
@@ -64,24 +55,13 @@ class App(pn.viewable.Viewer):
         )
         self._address = Address(self._travel)
         self._name = page = self._restore(link, **settings)
-        self._tabs = Navigation(self.open, groups=_grouped_titles(), active=page)
-        self._sidebar = pn.Column(*self.page.sidebar, sizing_mode="stretch_width")
-        self._main = pn.Column(*self.page.main, sizing_mode="stretch_width", margin=6)
-        self._layout = pmui.Page(
-            title="Room\N{NO-BREAK SPACE}SysID",
-            header=[self._tabs, self._address] if in_server() else [self._tabs],
-            sidebar=[self._toolbar, self._sidebar],
-            main=[self._main],
-            sidebar_width=300,
-            busy_indicator=None,
-            theme_config=_THEME,
-            sx={"& .header": {"backgroundColor": _BLUE, "color": "white"}},
-        )
-        self._layout.param.watch(lambda event: self._reflect(), "dark_theme")
-        # The page follows the process-wide busy flag, through which every visitor's work would
-        # update every other page and keep closed ones alive.
-        with param.edit_constant(self._layout), pn.util.edit_readonly(self._layout):
-            self._layout.busy = False
+        self._header = Header(
+            self.open, title=TITLE, groups=_grouped_titles(), active=page,
+            dark=link.get("theme", pn.config.theme) == "dark",
+        )  # fmt: skip
+        self._header.param.watch(lambda event: self._reflect(), "dark")
+        self._frame = Frame(self._header, self._address)
+        self._frame.fill([self._toolbar, *self.page.sidebar], self.page.main)
         if in_server():
             visitors.arrive(self)
             # Later, when Panel has unhooked its widgets from the models that Bokeh has emptied.
@@ -91,7 +71,7 @@ class App(pn.viewable.Viewer):
         self.page.start()
 
     def __panel__(self) -> Any:
-        return self._layout
+        return self._frame.layout
 
     @property
     def page(self) -> Page | LessonsPage:
@@ -120,8 +100,8 @@ class App(pn.viewable.Viewer):
             return
         left, self._name = self.page, name
         with pn.io.hold():
-            self._tabs.active = name
-            self._sidebar.objects, self._main.objects = self.page.sidebar, self.page.main
+            self._header.active = name
+            self._frame.fill([self._toolbar, *self.page.sidebar], self.page.main)
         left.stop()
         self.page.start()
 
@@ -141,7 +121,7 @@ class App(pn.viewable.Viewer):
 
     def _reflect(self) -> None:
         """Bring the address and the toolbar up to date with the page."""
-        page, theme = self.page, {"theme": "dark"} if self._layout.dark_theme else {}
+        page, theme = self.page, {"theme": "dark"} if self._header.dark else {}
         self._address.show({"page": self._name} | page.link() | theme)
         self._toolbar.param.update(
             shareable=page.shareable,

@@ -21,13 +21,6 @@ A component is worth keeping while its eigenvalue is above the threshold η = χ
 that it lets in: Fozunbal's Eq. (19). γ is the SNR for each dimension. χ / D² is 1 for white, \
 unrelated signals, and grows as they become alike. The default rule is Global PCA's own choice \
 of d, from the recording."""
-BUTTON: dict[str, Any] = {
-    "variant": "outlined",
-    "size": "small",
-    "sizing_mode": "stretch_width",
-    "margin": (2, 10),
-    "sx": {"textTransform": "none"},
-}
 
 
 def snr_knob(default: float = 10.0, lowest: float = -20, highest: float = 40) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
 
 from sysid_core.arrays import one_of
 from sysid_dashboard.lessons import equations
@@ -18,7 +17,8 @@ from sysid_dashboard.pages.page import Page
 from sysid_dashboard.pages.room import RoomPage
 from sysid_dashboard.pages.talker import TalkerPage
 from sysid_dashboard.runtime.settings import Settings
-from sysid_dashboard.widgets.board import GRID, Board
+from sysid_dashboard.widgets.board import GRID, IN_VIEW, Board
+from sysid_dashboard.widgets.stock import STOCK
 
 STAGES: dict[str, type[Page]] = {
     "room": RoomPage,
@@ -34,7 +34,7 @@ _PROSE: dict[str, Any] = {
     "margin": (0, 12),
     "stylesheets": [".header-anchor { display: none; }", equations.STYLE],
 }
-_IN_VIEW = {"position": "sticky", "top": "0", "align-self": "start"}  # beside a long answer
+_BESIDE = IN_VIEW | {"align-self": "start"}  # beside a long answer
 
 
 def steps() -> dict[str, Step]:
@@ -54,21 +54,21 @@ class LessonsPage:
         self._stage: Page
         self._steps, self._running = steps(), False
         self.after_drawing: list[Callable[[], None]] = [self._write_answer]
-        self._choice = pmui.Select(
+        self._choice = pn.widgets.Select(
             label="Step",
             options={f"{number} {step.title}": number for number, step in self._steps.items()},
-            size="small", sizing_mode="stretch_width", margin=10,
-        )  # fmt: skip
+            **STOCK,
+        )
         self._choice.param.watch(lambda event: self._open(), "value")
         self._back, self._next = self._turner("Back", -1), self._turner("Next", 1)
         self._text, self.answer = (
             pn.pane.Markdown(**_PROSE),
             pn.pane.Markdown(css_classes=["answer"], **_PROSE),
         )
-        self.reveal = pmui.Switch(label="Show the answer", margin=(4, 20))
+        self.reveal = pn.widgets.Checkbox(label="Show the answer", **STOCK)
         self.reveal.param.watch(lambda event: self._write_answer(), "value")
         self._controls = pn.Column(sizing_mode="stretch_width")
-        self._cards = pn.Column(styles=_IN_VIEW, sizing_mode="stretch_width")
+        self._cards = pn.Column(styles=_BESIDE, sizing_mode="stretch_width")
         prose = pn.Column(self._text, self.reveal, self.answer, sizing_mode="stretch_width")
         self.sidebar = [self._choice, pn.Row(self._back, self._next), self._controls]
         self.main = [pn.Column(prose, self._cards, styles=GRID, sizing_mode="stretch_width")]
@@ -89,8 +89,8 @@ class LessonsPage:
             if 0 <= (index := numbers.index(self._choice.value) + by) < len(numbers):
                 self._choice.value = numbers[index]
 
-        return pmui.Button(
-            label=label, on_click=turn, variant="contained" if by > 0 else "outlined", width=125
+        return pn.widgets.Button(
+            label=label, on_click=turn, color="primary" if by > 0 else "default", **STOCK
         )
 
     def _open(self) -> None:

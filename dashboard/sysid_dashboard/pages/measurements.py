@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import IO, Any
 
 import panel as pn
-import panel_material_ui as pmui
 import param
 import soundfile
 
@@ -19,7 +18,7 @@ from sysid_core.files.response_file import write_response
 from sysid_core.streaming.calls import CancelledCall
 from sysid_dashboard import figures
 from sysid_dashboard.figures.takes import take_changes, take_decay, take_spectrum
-from sysid_dashboard.pages.knobs import BUTTON, METHOD_CHOICES
+from sysid_dashboard.pages.knobs import METHOD_CHOICES
 from sysid_dashboard.pages.measurements_help import HELP, QUESTION, TRIES
 from sysid_dashboard.pages.measurements_slots import PURPOSES, Slot
 from sysid_dashboard.pages.measurements_wording import (
@@ -38,6 +37,7 @@ from sysid_dashboard.runtime.settings import FOLDED, HIDDEN, Settings, labelled
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.recorder import Recorder
 from sysid_dashboard.widgets.step import StepHeading
+from sysid_dashboard.widgets.stock import STOCK
 
 _privately = functools.partial(job, private=True)
 _NOTHING = _privately(Refusal)
@@ -291,8 +291,8 @@ class MeasurementsPage(Page):
         path = pn.Column(*columns, styles=_STEPS, sizing_mode="stretch_width", margin=(0, 0, 10, 0))
         self.main[-1:-1] = [self.recorder, path]
         self.sidebar += [
-            pmui.Typography("A simulated example, also as a template", variant="body2"),
-            pmui.Button(label="Load the example", on_click=self._load_example, **BUTTON),
+            pn.pane.HTML("A simulated example, also as a template", **STOCK),
+            pn.widgets.Button(label="Load the example", on_click=self._load_example, **STOCK),
             *(
                 _download(name, name, lambda stream, content=content: stream.write(content))
                 for name, content in self._example.values()
@@ -432,4 +432,4 @@ def _download(label: str, filename: str, write: Callable[..., object]) -> Any:
         stream.seek(0)
         return stream
 
-    return pmui.FileDownload(label=label, filename=filename, callback=content, **BUTTON)
+    return pn.widgets.FileDownload(label=label, filename=filename, callback=content, **STOCK)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import panel_material_ui as pmui
+import panel as pn
 import param
 
 from sysid_core.acoustics.signals import SIGNALS
@@ -10,12 +10,13 @@ from sysid_core.experiments.moving import LONGEST_CALL, MovingCall, followed
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.walks import FASTEST, PATHS, Walk, Waypoints
 from sysid_dashboard import figures
-from sysid_dashboard.pages.knobs import BUTTON, seed_knob, snr_knob
+from sysid_dashboard.pages.knobs import seed_knob, snr_knob
 from sysid_dashboard.pages.page import Page
 from sysid_dashboard.runtime.feeds import Computation, job
 from sysid_dashboard.runtime.settings import FOLDED, Settings, labelled
 from sysid_dashboard.widgets.board import View
 from sysid_dashboard.widgets.opening import Try
+from sysid_dashboard.widgets.stock import STOCK
 
 
 class MovingSettings(Settings):
@@ -135,7 +136,8 @@ class MovingPage(Page):
     def __init__(self, *shown: Any) -> None:
         super().__init__(*shown)
         if self.views["plan"] in self.board.cards:
-            self.sidebar.append(pmui.Button(label="Clear the path", on_click=self._clear, **BUTTON))
+            clear = pn.widgets.Button(label="Clear the path", on_click=self._clear, **STOCK)
+            self.sidebar.append(clear)
 
     def _clear(self, click: Any) -> None:
         self.settings.enter(path="drawn", waypoints="")

@@ -11,7 +11,7 @@ import numpy as np
 from bokeh import models as bk
 
 from sysid_dashboard.plotting import glyphs
-from sysid_dashboard.plotting.drawing import GREY, Drawing, Layer
+from sysid_dashboard.plotting.drawing import Drawing, Layer
 
 _POSITION = ("x", "$snap_x{0.[000]}"), ("y", "@y{0.[0000]}")
 
@@ -31,8 +31,6 @@ class LivePlot:
             "major_label_policy": bk.AllLabels(),
             "axis_label_standoff": 3,  # pixels; a card on a small screen has few to spare
             "major_label_standoff": 3,
-            "axis_label_text_color": GREY,  # for notebooks of either theme; a page sets its own
-            "major_label_text_color": GREY,
         }
         x_axis, y_axis = bk.LinearAxis(**common), bk.LinearAxis(**common)
         if chart.log_x:
@@ -47,10 +45,6 @@ class LivePlot:
             match_aspect=chart.equal_axes,
             min_border=6,
             title=None,
-            # Clear, for either theme. With no fill at all, Bokeh's outline retraces the last curve.
-            background_fill_color="#00000000",
-            border_fill_color=None,
-            outline_line_color="#80808040",
             below=[x_axis],
             left=[y_axis],
             center=[bk.Grid(axis=x_axis, dimension=0), bk.Grid(axis=y_axis, dimension=1)],

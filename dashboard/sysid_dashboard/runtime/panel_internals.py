@@ -16,6 +16,8 @@ class Component(pn.custom.JSComponent):
     and any parts of its own, named `<module>_<part>`.
     """
 
+    _bundle_path, _bundle_css = None, ()  # or each visit searches the disk for them
+
     def __init_subclass__(cls, **options: Any) -> None:
         def text(suffix: str) -> str:
             own = Path(inspect.getfile(cls)).with_suffix(suffix)
@@ -24,6 +26,10 @@ class Component(pn.custom.JSComponent):
 
         cls._esm, cls._stylesheets = text(".js"), [text(".css")]
         super().__init_subclass__(**options)
+
+    def _get_properties(self, doc: Any) -> dict[str, Any]:
+        # The browser takes a bundle as it is, and would otherwise compile it as TypeScript.
+        return super()._get_properties(doc) | {"bundle": type(self).__name__}
 
     def receive(self, message: Any) -> None:
         """Called with what the browser passes to `model.send_msg`."""

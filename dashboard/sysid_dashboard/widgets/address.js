@@ -1,6 +1,5 @@
 const RETRY = 1500; // milliseconds between looks for a lost server
 const REST = 150; // milliseconds; rewriting the address would delay the plots, and browsers ration it
-const PHONE = 600; // pixels; on a narrower screen, the open drawer covers the plots
 let trip = 0; // counts Back and Forward
 let started = false;
 
@@ -29,7 +28,6 @@ export function render({ model, el, view }) {
   started = true;
 
   addEventListener("popstate", () => model.send_msg({ query: location.search.slice(1), trip: ++trip }));
-  if (innerWidth < PHONE) view.parent.model.data.sidebar_open = false;
 
   // A closed socket needs a new session. After mere silence the old one may still hold uploads.
   let closed = false;

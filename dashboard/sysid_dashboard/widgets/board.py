@@ -1,12 +1,12 @@
 """Cards that follow the settings: settings → jobs → results → charts."""
 
 import functools
+import html
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import panel as pn
-import panel_material_ui as pmui
 from bokeh.core.property.validation import validate
 
 from sysid_dashboard.figures.chart import Chart
@@ -22,7 +22,15 @@ GRID = {
     "grid-template-columns": "repeat(auto-fit, minmax(min(100%, max(420px, 45%)), 1fr))",
 }
 _FIRST_SCREEN = 4  # cards
-_STICKY = {"position": "sticky", "top": "0", "z-index": "10"}
+IN_VIEW = {"position": "sticky", "top": "var(--sysid-header, 0)"}
+_ALERT = IN_VIEW | {
+    "z-index": "10",
+    "padding": "10px 16px",
+    "border-radius": "8px",
+    "font-size": "15px",
+    "color": "white",
+    "background": "#b3261e",
+}
 
 
 @dataclass(frozen=True)
@@ -74,13 +82,10 @@ class Board(pn.viewable.Viewer):
         self.feeds = {
             name: Feed(one, self._arrived) for name, one in computations.items() if name in used
         }
-        self._alert = pmui.Alert(
-            severity="error",
-            styles=_STICKY,
-            visible=False,
-            sizing_mode="stretch_width",
-            margin=(0, 0, 8, 0),
-        )
+        self._alert = pn.pane.HTML(
+            "", styles=_ALERT, visible=False, disable_math=True,
+            sizing_mode="stretch_width", margin=(0, 0, 8, 0),
+        )  # fmt: skip
         self._grid = pn.Column(*self.cards.values(), styles=GRID, sizing_mode="stretch_width")
         self._layout = pn.Column(self._alert, self._grid, sizing_mode="stretch_width")
         self._watchers: list[Any] = []
@@ -174,8 +179,9 @@ class Board(pn.viewable.Viewer):
                 callback()
             problems = [self.settings.problem, *(feed.problem for feed in self.feeds.values())]
             problem = next(filter(None, problems), "")
-            if problem != self._alert.title:
-                self._alert.param.update(title=problem, visible=bool(problem))
+            alert = problem and f'<div role="alert">{html.escape(problem)}</div>'
+            if alert != self._alert.object:
+                self._alert.param.update(object=alert, visible=bool(problem))
         pn.io.push_notebook(self._layout)
 
     def _draw_one(self, view: View) -> None:

@@ -1,7 +1,6 @@
 """What Panel must load before it shows a page or a chart."""
 
 import panel as pn
-import panel_material_ui  # noqa: F401  (registers its own scripts)
 
 from sysid_dashboard.figures.chart import Chart
 from sysid_dashboard.runtime.session import in_server

@@ -1,0 +1,10 @@
+"""Options that make Panel's own buttons, menus and tick boxes look like the components here."""
+
+from pathlib import Path
+from typing import Any
+
+STOCK: dict[str, Any] = {
+    "stylesheets": [Path(__file__).with_suffix(".css").read_text("utf-8")],
+    "sizing_mode": "stretch_width",
+    "margin": (4, 10),
+}
