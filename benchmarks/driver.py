@@ -24,8 +24,7 @@ _MODELS = "[...Bokeh.index.all_views()].map(view => view.model)"
 _CAPTIONS = f"""() => {_MODELS}
     .filter(model => model.data?.caption).map(model => model.data.caption)"""
 
-# Panel's spinner outlasts the drawing by a moment, and takes any click.
-_IS_DRAWN = 'Bokeh.documents[0].is_idle && !document.getElementById("loader")?.checkVisibility()'
+_IS_DRAWN = f"window.Bokeh?.documents?.[0]?.is_idle && ({_CAPTIONS})().length > 0"
 
 _BOX = ".set-{} input[type=text]"
 
@@ -111,7 +110,6 @@ class Visitor:
 
     def wait(self, condition: str = "card.progress === 1") -> None:
         """Wait until every card meets the condition: by default, until all work is done."""
-        self.page.locator("section.card:visible").first.wait_for()
         self.page.wait_for_function(
             f"{_IS_DRAWN} && ({_CAPTIONS})().every(card => {condition})", polling=30
         )

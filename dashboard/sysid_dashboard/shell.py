@@ -123,7 +123,7 @@ class App(pn.viewable.Viewer):
         """Bring the address and the toolbar up to date with the page."""
         page, theme = self.page, {"theme": "dark"} if self._header.dark else {}
         self._address.show({"page": self._name} | page.link() | theme)
-        self._toolbar.param.update(
+        self._toolbar.show(
             shareable=page.shareable,
             pinned=page.board.pinned,
             pinnable=any(card.has_curves for card in page.board.cards.values()),

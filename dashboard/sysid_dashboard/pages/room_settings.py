@@ -1,5 +1,6 @@
 """The settings of Koren's room, and how they give way to one another."""
 
+import functools
 import math
 from dataclasses import replace
 from typing import Any
@@ -28,6 +29,7 @@ MOST_IMAGES = 250_000  # in one response: 4096 taps in the smallest room that th
 _EXAMPLE_TRIAL = 2**20  # signals of its own, apart from every trial's
 _SIDES = {"width": "mic_x", "length": "mic_y", "height": "mic_z"}
 _MATERIALS = {"sabine": "Even, from T60", **MATERIALS}
+_scene = functools.lru_cache(128)(Scene)  # a move asks nine times, and each checks the geometry
 
 
 def _side(default: float, label: str, start: float, end: float) -> Any:
@@ -136,7 +138,7 @@ class RoomSettings(Settings):
         room = Room(self.size, t60=self.t60, air_absorption=self.air_absorption)
         if self.material != "sabine":
             room = replace(room, t60=None, material=self.material)
-        return Scene(
+        return _scene(
             room, self.mic, self.distance, self.spread,
             taps=self.taps, high_pass=self.high_pass, simulator=self.simulator, seed=self.seed,
         )  # fmt: skip

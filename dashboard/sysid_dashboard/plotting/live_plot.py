@@ -28,6 +28,7 @@ class LivePlot:
         tools = [self._hover, *([bk.BoxZoomTool(), bk.ResetTool()] if zoom else [])]
         common = {
             "ticker": bk.BasicTicker(),
+            "formatter": bk.BasicTickFormatter(),
             "major_label_policy": bk.AllLabels(),
             "axis_label_standoff": 3,  # pixels; a card on a small screen has few to spare
             "major_label_standoff": 3,
@@ -109,7 +110,9 @@ class LivePlot:
         if kind == "image":
             colours = renderer.glyph.color_mapper
             self.figure.right.append(
-                bk.ColorBar(color_mapper=colours, width=10, padding=4, title=name)
+                bk.ColorBar(
+                    color_mapper=colours, width=10, padding=4, title=name, **glyphs.COLOUR_BAR
+                )
             )
             tips = ("x", "$x{0.0}"), ("y", "$y{0.0}"), (name, "@z{0.000}")
             self.figure.add_tools(_hover([renderer], *tips))

@@ -116,8 +116,8 @@ class Feed:
                 self.finished, self.problem = finished, problem
                 self._on_change(self)
             priority, seconds = self.computation.later, _LATER_STEP
-        # Closing waits for the stream's threads, which the event loop must not do.
-        await asyncio.to_thread(results.close)
+        if self._turn != turn:  # closing waits for the stream's threads, and the loop must not
+            await asyncio.to_thread(results.close)
 
 
 def _advance(results: Iterator[Any], priority: Priority, seconds: float) -> tuple[Any, bool, str]:

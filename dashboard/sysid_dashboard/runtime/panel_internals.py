@@ -27,6 +27,12 @@ class Component(pn.custom.JSComponent):
         cls._esm, cls._stylesheets = text(".js"), [text(".css")]
         super().__init_subclass__(**options)
 
+    @property
+    def _linked_properties(self) -> tuple[str, ...]:
+        """The browser sets only switches and texts. To watch more would echo each `write`."""
+        linked = super()._linked_properties
+        return tuple(name for name in linked if isinstance(getattr(self, name), bool | str))
+
     def _get_properties(self, doc: Any) -> dict[str, Any]:
         # The browser takes a bundle as it is, and would otherwise compile it as TypeScript.
         return super()._get_properties(doc) | {"bundle": type(self).__name__}
@@ -70,10 +76,12 @@ def remember_defaults() -> None:
     known: dict[tuple[type, str], Any] = {}
 
     def default(self: Any, model: Any) -> Any:
-        if self.name in (model.themed_values() or ()):
+        if self.name in vars(model).get("__themed_values__", ()):
             return work_out(self, model)
+        if self.name in model._unstable_default_values:  # a list or a model: each has its own
+            return model._unstable_default_values[self.name]
         if (key := (type(model), self.name)) not in known:
-            if self.has_unstable_default(model):  # a list or a model, of which each has its own
+            if self.has_unstable_default(model):
                 return work_out(self, model)
             known[key] = work_out(self, model)
         return known[key]

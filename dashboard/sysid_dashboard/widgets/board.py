@@ -2,6 +2,8 @@
 
 import functools
 import html
+import math
+import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +24,8 @@ GRID = {
     "grid-template-columns": "repeat(auto-fit, minmax(min(100%, max(420px, 45%)), 1fr))",
 }
 _FIRST_SCREEN = 4  # cards
+# Seconds. A feed's first result takes about 8 ms, and a visitor must see within 1 s that it works.
+_LEAST_WAIT, _WAIT_A_FEED, _MOST_WAIT = 0.02, 0.008, 0.9
 IN_VIEW = {"position": "sticky", "top": "var(--sysid-header, 0)"}
 _ALERT = IN_VIEW | {
     "z-index": "10",
@@ -164,12 +168,20 @@ class Board(pn.viewable.Viewer):
         elif is_whole or all(feed.finished for feed in feeds):
             pn.state.curdoc.add_next_tick_callback(flush)
         elif not pending:
-            # The busier the server, the longer a redraw waits for more results to share its cost.
-            pn.state.curdoc.add_timeout_callback(flush, min(20 + 6 * Feed.active, 700))
+            self._flush_later(time.monotonic())
+
+    def _flush_later(self, since: float, wait: float = 0) -> None:
+        """The busier the server, the longer a redraw waits for more results to share its cost."""
+        wait = max(wait, min(_LEAST_WAIT + _WAIT_A_FEED * Feed.active, _MOST_WAIT))
+        if (left := since + wait - time.monotonic()) > 0 and self._outdated is not None:
+            again = functools.partial(self._flush_later, since, wait)
+            pn.state.curdoc.add_timeout_callback(again, math.ceil(1000 * left))
+        else:
+            when_heard(self._flush)
 
     def _flush(self) -> None:
-        outdated, self._outdated = self._outdated or set(), None
-        if not self._watchers:  # stopped meanwhile
+        outdated, self._outdated = self._outdated, None
+        if outdated is None or not self._watchers:  # drawn or stopped meanwhile
             return
         with pn.io.hold(), validate(False):
             for view in self.cards:

@@ -33,19 +33,15 @@ class Controls(Component):
             }
             for name in (settings.values() if names is None else names)
         ]
-        super().__init__(rows=rows, sizing_mode="stretch_width", margin=0)
+        super().__init__(rows=rows, shown={}, sizing_mode="stretch_width", margin=0)
         self._settings, self._move = settings, None
         self._show()
         settings.param.watch(lambda *events: self._show(), [*declared, "note"])
 
     def _show(self, **refused: str) -> None:
-        self.shown = {
-            "values": self._settings.values(),
-            "unused": self._settings.unused(),
-            "note": self._settings.note,
-            "refused": refused,
-            "move": self._move,
-        }
+        settings = self._settings
+        shown = {"values": settings.values(), "unused": settings.unused(), "note": settings.note}
+        self.write("shown", shown | {"refused": refused, "move": self._move})
 
     def receive(self, move: Any) -> None:
         settings, name, self._move = self._settings, move["name"], move["id"]

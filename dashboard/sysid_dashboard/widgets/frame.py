@@ -1,4 +1,4 @@
-"""The header, the drawer of controls and the page, in a grid that frame.css lays out and colours."""
+"""The header, the drawer of controls and the page. frame.css lays them out and has both themes."""
 
 from pathlib import Path
 from typing import Any

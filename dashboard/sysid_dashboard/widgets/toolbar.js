@@ -15,11 +15,12 @@ export function render({ model, el }) {
   const link = add(el, "input", { readOnly: true, tabIndex: -1, ariaLabel: "Link to this page" });
 
   function update() {
-    script.disabled = !model.shareable;
-    pin.disabled = !model.pinnable && !model.pinned;
-    pin.textContent = model.pinned ? "Unpin" : "Pin";
-    pin.ariaPressed = model.pinned;
+    const { shareable, pinnable, pinned } = model.state;
+    script.disabled = !shareable;
+    pin.disabled = !pinnable && !pinned;
+    pin.textContent = pinned ? "Unpin" : "Pin";
+    pin.ariaPressed = pinned;
   }
-  model.on(["shareable", "pinnable", "pinned"], update);
+  model.on("state", update);
   update();
 }
