@@ -13,7 +13,7 @@ def test_a_lesson_by_keyboard_on_a_tablet(visit):
     visitor = visit("?page=lessons&step=4.1", size=(820, 1100))
     page = visitor.page
     page.locator(".equation svg").first.wait_for()
-    page.get_by_label("Show the answer").press("Space")
+    page.get_by_role("button", name="Show the answer").press("Space")
     page.get_by_text("the estimate is 1.15 from the truth. As").wait_for()
     visitor.slide("theta", "Home")
     page.get_by_text("the estimate is 1.00 from the truth. As").wait_for()

@@ -65,7 +65,7 @@ class LessonsPage:
             pn.pane.Markdown(**_PROSE),
             pn.pane.Markdown(css_classes=["answer"], **_PROSE),
         )
-        self.reveal = pn.widgets.Checkbox(label="Show the answer", **STOCK)
+        self.reveal = pn.widgets.Toggle(label="Show the answer", max_width=180, **STOCK)
         self.reveal.param.watch(lambda event: self._write_answer(), "value")
         self._controls = pn.Column(sizing_mode="stretch_width")
         self._cards = pn.Column(styles=_BESIDE, sizing_mode="stretch_width")
@@ -127,6 +127,7 @@ class LessonsPage:
                 except KeyError as missing:  # a link can hide a method that the answer quotes
                     text = f"The answer needs {missing}, which these settings leave out."
         self.answer.object = text
+        self.reveal.label = f"{'Hide' if self.reveal.value else 'Show'} the answer"
 
     def link(self) -> dict[str, str]:
         return {"step": self._choice.value} | self._stage.link()

@@ -16,7 +16,7 @@ from bokeh.models import LinearAxis, Range1d
 
 from sysid_core.arrays import Floats
 from sysid_dashboard.plotting.drawing import Drawing, Layer
-from sysid_dashboard.plotting.glyphs import COLOUR_BAR, marker_style
+from sysid_dashboard.plotting.glyphs import marker_style
 
 Options = dict[str, Any]
 _HAD_BACKEND = bool(hv.Store.renderers)  # whether the caller chose one before we loaded any
@@ -130,8 +130,6 @@ def _bokeh(chart: Drawing, layer: Layer, in_card: bool) -> Options:
     if in_card:
         options |= {"responsive": True, "title": "", "show_legend": False, "toolbar": None}
         options |= {"default_tools": []}
-        if layer.kind in ("image", "cells"):
-            options["colorbar_opts"] = COLOUR_BAR
     else:
         options["active_tools"] = ["pan"]  # the wheel scrolls the notebook
         options |= {"frame_height": 320} | ({} if chart.equal_axes else {"frame_width": 480})

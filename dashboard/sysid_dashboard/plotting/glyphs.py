@@ -10,20 +10,10 @@ import numpy as np
 from bokeh import models as bk
 from bokeh.palettes import Viridis256
 
-from sysid_dashboard.plotting.drawing import GREY, Layer
+from sysid_dashboard.plotting.drawing import Layer
 
 Columns = dict[str, Any]
 _FEW = 16  # an array travels as two messages of its own, so a few numbers go sooner as a list
-# A colour bar's insides are out of reach of card.css, which styles the rest of a plot.
-COLOUR_BAR = {
-    "major_label_text_color": GREY,
-    "major_label_text_font": "system-ui",
-    "major_label_text_font_size": "12px",
-    "major_tick_line_color": None,
-    "title_text_color": GREY,
-    "title_text_font": "system-ui",
-    "title_text_font_style": "normal",
-}
 
 
 def grouped(layers: list[Layer]) -> dict[tuple[str, str], list[Layer]]:

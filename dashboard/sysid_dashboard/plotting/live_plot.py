@@ -110,9 +110,7 @@ class LivePlot:
         if kind == "image":
             colours = renderer.glyph.color_mapper
             self.figure.right.append(
-                bk.ColorBar(
-                    color_mapper=colours, width=10, padding=4, title=name, **glyphs.COLOUR_BAR
-                )
+                bk.ColorBar(color_mapper=colours, width=10, padding=4, title=name)
             )
             tips = ("x", "$x{0.0}"), ("y", "$y{0.0}"), (name, "@z{0.000}")
             self.figure.add_tools(_hover([renderer], *tips))

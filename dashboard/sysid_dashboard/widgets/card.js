@@ -35,8 +35,19 @@ export function render({ model, el, view }) {
     const shown = model.body && view.get_child_view(model.body);
     if (!shown?.repainted || shown === plot) return;
     (plot = shown).repainted.connect(label);
+    styleColourBar();
     if (plot.has_finished()) label();
   }
+  // Its insides are out of the reach of card.css, which styles the rest of a plot.
+  function styleColourBar() {
+    const ink = getComputedStyle(card).getPropertyValue("--ink") || "grey";
+    const style = {
+      title_text_color: ink, title_text_font: "system-ui", title_text_font_style: "normal", major_tick_line_color: null,
+      major_label_text_color: ink, major_label_text_font: "system-ui", major_label_text_font_size: "12px",
+    };
+    for (const one of plot.model.right) if (one.type === "ColorBar") one.setv(style, { sync: false });
+  }
+  view.followTheme = () => plot && (styleColourBar(), plot.request_repaint());
 
   function update() {
     const caption = model.caption;

@@ -24,8 +24,7 @@ export function render({ model, el, view }) {
     frame.dataset.dark = model.dark;
   }
   model.on(["active", "dark"], update);
-  // A plot reads its colours from card.css as it paints.
-  model.on("dark", () => [...Bokeh.index.all_views()].forEach((one) => one.request_repaint?.()));
+  model.on("dark", () => [...Bokeh.index.all_views()].forEach((one) => one.followTheme?.())); // see card.js
   update();
   setDrawer(frame.dataset.drawer ?? innerWidth >= PHONE);
 }

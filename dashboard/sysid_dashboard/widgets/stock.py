@@ -1,4 +1,4 @@
-"""Options that make Panel's own buttons, menus and tick boxes look like the components here."""
+"""Options that make Panel's own buttons and menus look like the components here."""
 
 from pathlib import Path
 from typing import Any
