@@ -10,7 +10,7 @@ import pytest
 import soundfile
 from sysid_dashboard import figures
 from sysid_dashboard.pages.measurements import MeasurementsPage
-from sysid_dashboard.pages.measurements_wording import remark
+from sysid_dashboard.pages.measurements.wording import remark
 from sysid_dashboard.runtime.own_data import Identified, Trained
 from sysid_dashboard.widgets import shelf
 

@@ -1,1 +1,1 @@
-"""One module for each page: its settings, what it computes, and its cards."""
+"""One module or folder for each page: its settings, what it computes, and its cards."""

@@ -7,7 +7,7 @@ from typing import Any
 from sysid_core.arrays import whole_number, within
 from sysid_core.files.access import Question
 from sysid_core.files.containers import CONTAINERS
-from sysid_dashboard.pages.measurements_wording import Remark, asked, remark
+from sysid_dashboard.pages.measurements.wording import Remark, asked, remark
 from sysid_dashboard.runtime.own_data import Refusal, Upload
 from sysid_dashboard.widgets.shelf import Answer, Shelf
 from sysid_dashboard.widgets.uploads import DropZone
