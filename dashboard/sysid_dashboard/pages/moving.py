@@ -53,7 +53,7 @@ class MovingSettings(Settings):
         return Walk(self.path, self.speed / 100, waypoints, Scene(seed=self.seed))
 
     @property
-    def job(self) -> MovingCall:
+    def call(self) -> MovingCall:
         return MovingCall(self.walk, self.snr, self.double_talk, self.signal, self.seconds)
 
     def unused(self) -> list[str]:
