@@ -17,6 +17,14 @@ SIZES = {
     "changed room, speech": ("page=changes&signal=speech&tail=true", ("snr", "warmer")),
     "sweep of 10 × 10": ("page=sweeps&steps=10&trials=5", ()),
 }
+FIRST_CARDS = {
+    "Optimal dimension": "Error against dimension",
+    "When the room changes": "Trust",
+    "Moving source": "Echo removed",
+    "Unknown talker": "Likelihood map",
+    "Your measurements": "Estimate",
+    "Lessons": "MSE against SNR",
+}
 
 
 def first_plots(moves: Laps) -> float:
@@ -43,6 +51,15 @@ def first_screen(visitor: Visitor) -> None:
         report("  all 50 trials", median_lap(moves, "MSE against SNR", "done"), "s", most=3)
         report("  coarse map", median_lap(moves, "Affinity", "first"), "s")
         report("  full map", median_lap(moves, "Affinity", "done"), "s", most=8)
+
+
+def first_visits(visitor: Visitor) -> None:
+    for tab, card in FIRST_CARDS.items():
+        start = time.perf_counter()
+        visitor.open(tab, card, f"card.title !== {card!r} || !card.stale")
+        report(f"{tab}: first visit, to its first result", time.perf_counter() - start, "s")
+        visitor.wait()
+        report("  all work done", time.perf_counter() - start, "s")
 
 
 def other_pages(visitor: Visitor) -> None:
@@ -84,12 +101,12 @@ def main() -> None:
         start = time.perf_counter()
         with serve() as (url, _):
             visitor = Visitor(browser, url)
-            visitor.wait("!card.stale")
-            report(
-                "sysid-dashboard, from command to plots", time.perf_counter() - start, "s", most=5
-            )
+            visitor.wait_for_plots(4)
+            seconds = time.perf_counter() - start
+            report("sysid-dashboard, from command to plots", seconds, "s", most=3.5)
             visitor.wait()
             first_screen(visitor)
+            first_visits(visitor)
             other_pages(visitor)
             for name in SIZES:
                 at_size(browser, url, name)

@@ -125,9 +125,7 @@ async def lesson(url: str, server: psutil.Process) -> None:
     level, start = gigabytes(), time.perf_counter()
     await asyncio.wait_for(asyncio.gather(*(one.join(url) for one in students)), PATIENCE)
     await asyncio.wait_for(settled(students), PATIENCE)
-    report(
-        "all thirty are in, with finished plots", time.perf_counter() - start - 0.5, "s", most=10
-    )
+    report("all thirty are in, with finished plots", time.perf_counter() - start - 0.5, "s", most=6)
     undisturbed, peak = lecturer.updates, [level]
 
     async def watch_memory() -> None:
@@ -163,7 +161,7 @@ async def lesson(url: str, server: psutil.Process) -> None:
             slider, values, lambda one: one.all_cards(lambda card: not card["stale"])
         )
         what = f"each moves {slider} to a value of their own: 95% have new plots"
-        report(what, np.quantile(times, 0.95), "s", most=1)
+        report(what, np.quantile(times, 0.95), "s", most=0.6)
         await asyncio.wait_for(settled(students), PATIENCE)
     await all_pick("a room of their own", 4.1 + np.arange(STUDENTS) / 10)
     watcher.cancel()

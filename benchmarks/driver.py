@@ -24,7 +24,11 @@ _MODELS = "[...Bokeh.index.all_views()].map(view => view.model)"
 _CAPTIONS = f"""() => {_MODELS}
     .filter(model => model.data?.caption).map(model => model.data.caption)"""
 
-_IS_DRAWN = f"window.Bokeh?.documents?.[0]?.is_idle && ({_CAPTIONS})().length > 0"
+# The document is idle before its components have rendered.
+_IS_DRAWN = f"""window.Bokeh?.documents?.[0]?.is_idle && ({_CAPTIONS})().length > 0
+    && [...Bokeh.index.all_views()].every(view => view._rendered !== false)"""
+
+_PAINTED = "[...Bokeh.index.all_views()].filter(one => one.repainted && one.has_finished()).length"
 
 _BOX = ".set-{} input[type=text]"
 
@@ -114,11 +118,16 @@ class Visitor:
             f"{_IS_DRAWN} && ({_CAPTIONS})().every(card => {condition})", polling=30
         )
 
-    def open(self, tab: str, card: str) -> None:
+    def wait_for_plots(self, count: int) -> None:
+        """Wait until every card has a result, and so many plots are painted."""
+        self.wait("!card.stale")
+        self.page.wait_for_function(f"{_PAINTED} >= {count}", polling=30)
+
+    def open(self, tab: str, card: str, condition: str = "card.progress === 1") -> None:
         """Go to another page, known by one of its cards, and wait for its results."""
         self.page.get_by_role("tab", name=tab).click()
         self.page.get_by_label(card, exact=True).wait_for()
-        self.wait()
+        self.wait(condition)
 
     def download(self, label: str) -> Path:
         with self.page.expect_download() as started:

@@ -84,5 +84,8 @@ def test_sliders_work_in_jupyterlab(browser, tmp_path):
         page.keyboard.type("23")
         page.keyboard.press("Enter")
         page.get_by_text("At 23 dB SNR, training").wait_for()
+        visitor.box("snr").fill("99")
+        page.keyboard.press("Enter")
+        page.get_by_text("The nearest value that works is 40.").wait_for()
         page.close()
         assert [r for r in visitor.requests if r.startswith("http") and not r.startswith(url)] == []

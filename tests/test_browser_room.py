@@ -150,11 +150,20 @@ def test_panel_serve_runs_the_same_app(browser):
         visitor.page.close()
 
 
-def test_plots_are_dark_in_the_dark_theme(visit):
-    picture = visit("?theme=dark").page.get_by_label(MSE, exact=True).screenshot()
-    pixels = imread(io.BytesIO(picture))[..., :3]
-    assert pixels.mean() < 0.25
-    assert pixels.max() > 0.9
+def test_axes_and_colour_bar_follow_the_theme_and_plots_fill_a_closed_drawers_place(visit):
+    visitor = visit("?theme=dark&trials=2")
+    page, plot = visitor.page, visitor.page.get_by_label("Affinity", exact=True).locator(".body")
+
+    def margins():  # they hold only the axis's text, and the colour bar's
+        pixels = imread(io.BytesIO(plot.screenshot()))[..., :3].mean(axis=2)
+        return pixels[:, :40], pixels[:, -22:]
+
+    assert all(one.mean() < 0.25 and one.max() > 0.8 for one in margins())
+    page.get_by_label("Toggle theme").click()
+    visitor.wait_until(lambda: all(one.mean() > 0.75 and one.min() < 0.3 for one in margins()))
+    page.get_by_label("Show or hide the controls").click()
+    page.get_by_role("slider", name="Width").wait_for(state="hidden")
+    visitor.wait_until(lambda: visitor.pixel("Affinity", 0, 0)[0] < 100)
 
 
 def test_a_long_drag_ends_on_its_last_value_and_a_slider_shows_what_gave_way(visit):

@@ -48,8 +48,11 @@ class LivePlot:
             title=None,
             below=[x_axis],
             left=[y_axis],
-            center=[bk.Grid(axis=x_axis, dimension=0), bk.Grid(axis=y_axis, dimension=1)],
         )
+        if not any(layer.kind == "image" for layer in chart.layers):  # it would cross the image
+            self.figure.center = [
+                bk.Grid(axis=axis, dimension=index) for index, axis in enumerate([x_axis, y_axis])
+            ]
         if chart.right_label:
             self.figure.extra_y_ranges = {"right": bk.Range1d()}
             self.figure.right.append(

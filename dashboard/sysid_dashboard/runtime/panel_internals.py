@@ -8,6 +8,8 @@ from typing import Any
 import panel as pn
 from bokeh.core.property.descriptors import PropertyDescriptor
 
+from sysid_dashboard.runtime.session import when_heard
+
 
 class Component(pn.custom.JSComponent):
     """A piece of JavaScript that exchanges messages with Python.
@@ -42,6 +44,7 @@ class Component(pn.custom.JSComponent):
 
     def _handle_msg(self, data: Any) -> None:
         self.receive(data)
+        pn.io.push_notebook(self)  # what `write` has changed
 
     def download(self, name: str, content: bytes) -> None:
         """Answer a request of the browser's `downloader`."""
@@ -53,9 +56,14 @@ class Component(pn.custom.JSComponent):
         if entries.items() <= value.items():
             return
         value.update(entries)  # in place, for any model that is made later
-        for model, _ in self._models.values():
-            if model.document:  # a closed page's models are emptied
-                setattr(model.data, name, dict(value))
+
+        def send() -> None:
+            with pn.io.unlocked():  # Panel delivers some messages without the document's lock
+                for model, _ in self._models.values():
+                    if model.document:  # a closed page's models are emptied
+                        setattr(model.data, name, dict(value))
+
+        when_heard(send)
 
 
 def is_displayed(view: Any) -> bool:

@@ -15,10 +15,13 @@ _STYLE = Path(__file__).with_suffix(".css").read_text("utf-8")
 _PAGE = """
 {% block postamble %}
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<style>body::before {
-  content: "Loading…"; position: fixed; z-index: -1; inset: 45% 0;
-  font: 20px system-ui; text-align: center; color: #7a7a7a;
-}</style>
+<style>
+  html { scroll-padding-top: 60px; }  /* the header's height */
+  body::before {
+    content: "Loading…"; position: fixed; z-index: -1; inset: 45% 0;
+    font: 20px system-ui; text-align: center; color: #7a7a7a;
+  }
+</style>
 {% endblock %}
 """
 
