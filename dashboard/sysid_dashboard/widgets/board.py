@@ -86,10 +86,9 @@ class Board(pn.viewable.Viewer):
         self.feeds = {
             name: Feed(one, self._arrived) for name, one in computations.items() if name in used
         }
-        self._alert = pn.pane.HTML(
-            "", styles=_ALERT, visible=False, disable_math=True,
-            sizing_mode="stretch_width", margin=(0, 0, 8, 0),
-        )  # fmt: skip
+        self._alert = pn.widgets.StaticText(
+            styles=_ALERT, visible=False, sizing_mode="stretch_width", margin=(0, 0, 8, 0)
+        )
         self._grid = pn.Column(*self.cards.values(), styles=GRID, sizing_mode="stretch_width")
         self._layout = pn.Column(self._alert, self._grid, sizing_mode="stretch_width")
         self._watchers: list[Any] = []
@@ -192,8 +191,8 @@ class Board(pn.viewable.Viewer):
             problems = [self.settings.problem, *(feed.problem for feed in self.feeds.values())]
             problem = next(filter(None, problems), "")
             alert = problem and f'<div role="alert">{html.escape(problem)}</div>'
-            if alert != self._alert.object:
-                self._alert.param.update(object=alert, visible=bool(problem))
+            if alert != self._alert.value:
+                self._alert.param.update(value=alert, visible=bool(problem))
         pn.io.push_notebook(self._layout)
 
     def _draw_one(self, view: View) -> None:
