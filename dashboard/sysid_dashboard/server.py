@@ -54,8 +54,7 @@ def main(
 ) -> None:
     """Serve the dashboard. It has no login, so it listens on loopback unless told otherwise."""
     _check_certificate(certificate, key)
-    # Imports and thirty pages are millions of small objects: collect them rarely.
-    gc.set_threshold(50_000, 20, 20)
+    gc.disable()  # imports make millions of small objects, and no garbage
     import panel as pn
 
     from sysid_dashboard.runtime.panel_internals import allow_origins, remember_defaults
@@ -95,11 +94,14 @@ def main(
     from sysid_dashboard.shell import warm_up
 
     gc.freeze()  # the libraries' objects need never be looked at again
+    gc.set_threshold(50_000, 20, 20)  # thirty pages are millions more: collect them rarely
+    gc.enable()
     sys.setswitchinterval(0.001)  # the event loop gets the GIL back sooner
     pool_memory()
     remember_defaults()
     # The core takes this limit for each piece of work, which is free while it is held already.
     with serial_blas, contextlib.suppress(KeyboardInterrupt):
-        threading.Thread(target=in_background, args=[warm_up], daemon=True).start()
+        warming = threading.Thread(target=in_background, args=[warm_up], daemon=True)
+        server.io_loop.call_later(0.02, warming.start)  # a browser that waits gets its page first
         server.start()
         server.io_loop.start()

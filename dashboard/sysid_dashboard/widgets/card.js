@@ -1,4 +1,6 @@
 export function render({ model, el, view }) {
+  // CSS alone sizes a card, so a new plot in it need not lay out and paint all the others again.
+  Object.defineProperty(view, "is_managed", { value: false });
   const card = add(el, "section", { className: "card" });
   const parts = (parent, ...names) => names.map((className) => add(parent, "div", { className }));
   const [bar, head, reading, sounds] = parts(card, "progress", "head", "reading", "sounds");
@@ -31,12 +33,14 @@ export function render({ model, el, view }) {
     const placed = labelCurves(plot, labels, model.caption.labelled ? entries : []);
     [...legend.children].forEach((entry, i) => (entry.hidden = placed.includes(entries[i]?.[2])));
   }
+  let labelling; // a new plot is painted twice in one go
+  const labelOnce = () => (labelling ??= Promise.resolve().then(() => ((labelling = null), label())));
   function followPlot() {
     const shown = model.body && view.get_child_view(model.body);
     if (!shown?.repainted || shown === plot) return;
-    (plot = shown).repainted.connect(label);
+    (plot = shown).repainted.connect(labelOnce);
     styleColourBar();
-    if (plot.has_finished()) label();
+    if (plot.has_finished()) labelOnce();
   }
   // Its insides are out of the reach of card.css, which styles the rest of a plot.
   function styleColourBar() {
