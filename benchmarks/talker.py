@@ -131,7 +131,7 @@ def peer_db(talks: list[Talk]) -> float:
 
 def mean_db(model: sysid.Model | None, talks: list[Talk], method: str = "auto") -> float:
     found = (sysid.identify_relative(model, one.ys, FS, method=method) for one in talks)
-    return db(np.mean(list(map(Talk.error_of, talks, found))))
+    return db(np.mean(list(map(Talk.error_of, talks, found, strict=True))))
 
 
 def steered_truly(found: sysid.Relative, h: Floats) -> sysid.Relative:
@@ -188,7 +188,9 @@ class Benchmark:
         self.errors("kemar at -10 dB", model, self.talks(h, -10), 12)
         for snr in (-20, -10, 0):
             found = [sysid.identify_relative(model, one.ys) for one in self.talks(h, snr)]
-            wrong = sum(map(is_confidently_wrong, found, np.resize(places, (len(found), 3))))
+            wrong = sum(
+                map(is_confidently_wrong, found, np.resize(places, (len(found), 3)), strict=True)
+            )
             report(f"kemar at {snr} dB: called ambiguous", sum(f.ambiguous for f in found), "")
             report(f"kemar at {snr} dB: confidently wrong", wrong, "", most=0)
 
@@ -208,9 +210,11 @@ class Benchmark:
             for snr in (-20, -10, 0, 10, 30):
                 talks = self.talks(h, snr)
                 found = [sysid.identify_relative(model, one.ys) for one in talks]
-                ours = db(np.mean(list(map(Talk.error_of, talks, found))))
+                ours = db(np.mean(list(map(Talk.error_of, talks, found, strict=True))))
                 excess.append(ours - mean_db(None, talks))
-                wrong += sum(map(is_confidently_wrong, found, np.resize(true, (len(found), 3))))
+                wrong += sum(
+                    map(is_confidently_wrong, found, np.resize(true, (len(found), 3)), strict=True)
+                )
             report(f"{name}: most above the untrained default", max(excess), "dB", most=1)
             report(f"{name}: confidently wrong, of {5 * self.trials}", wrong, "", most=0)
 

@@ -5,14 +5,12 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import cachetools
 
 from sysid_core.forks import in_forked_child
 
-Arguments = ParamSpec("Arguments")
-Value = TypeVar("Value")
 MEGABYTE = 2**20
 
 
@@ -47,7 +45,7 @@ class Memo:
             self._values, key=lambda key, compute: key, condition=self._turn
         )(lambda key, compute: compute())
 
-    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def get[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """The value stored under `key`. A second caller waits for the first to compute it."""
         value = self._get(key, compute)
         if hasattr(value, "nbytes"):  # weighed again at each use, since a model grows as it learns
@@ -78,7 +76,7 @@ in_forked_child(_renew_locks)
 shared = Memo(1100 * MEGABYTE)
 
 
-def stage(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+def stage[**Arguments, Value](function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """Keep the results of a pure function of hashable settings in the shared cache."""
 
     @functools.wraps(function)

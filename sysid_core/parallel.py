@@ -9,15 +9,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
 from sysid_core.forks import in_forked_child
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Set by a caller that may lose interest; long loops ask it between pieces.
 is_stale: contextvars.ContextVar[Callable[[], bool]] = contextvars.ContextVar(
@@ -94,7 +91,7 @@ def checkpoint() -> None:
         raise CancelledError
 
 
-def thread_map(
+def thread_map[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], *, uses_blas: bool = True
 ) -> Iterator[Result]:
     """Map on all cores, in order, holding only a few results at a time."""
@@ -132,7 +129,7 @@ def batches(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 
-def last(stream: Iterable[Result]) -> Result:
+def last[Result](stream: Iterable[Result]) -> Result:
     """Run a stream of ever more complete results to its end, and return the final one.
 
     >>> import sysid_core as sysid

@@ -1,17 +1,13 @@
 """What cuts a long signal into pieces must give what one pass over the whole would."""
 
-import threading
-
 import numpy as np
 import pytest
 from scipy import signal
 
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg import pieces
 from sysid_core.linalg.bands import Bands
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.frames import signals_of, single_precision, spectra_of
-from sysid_core.parallel import together
 from sysid_core.recording.pilot import Pilot
 from sysid_core.recording.rows import Rows
 
@@ -83,15 +79,3 @@ def test_a_pilots_gradient_is_the_correlation_of_its_residual(rng):
     np.testing.assert_allclose(pilot.residual, left - left.mean(), atol=1e-12)
     expected = np.correlate(np.pad(left - left.mean(), (0, 19)), x) / pilot.variances[0]
     np.testing.assert_allclose(pilot.gradient, expected, rtol=1e-6, atol=1e-9)
-
-
-def test_two_objects_compute_a_cached_property_at_once(monkeypatch):
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
-    both_inside = threading.Barrier(2, timeout=10)
-
-    class Slow:
-        @cached_property
-        def place(self):
-            return both_inside.wait()
-
-    assert sorted(together(lambda: Slow().place, lambda: Slow().place)) == [0, 1]

@@ -144,7 +144,7 @@ def test_questions_come_in_turn_and_their_answers_leave_with_the_file(page, resp
 
 def test_files_of_one_name_are_asked_apart_and_all_channels_can_be_kept(page, responses, rng):
     x, h = rng.normal(size=(2, 4000)), responses[:4].reshape(2, 2, -1)
-    y = [sum(map(np.convolve, x, paths)) for paths in h]
+    y = [sum(map(np.convolve, x, paths, strict=True)) for paths in h]
     drop(page, "source", {"audio.wav": wav(x)})
     drop(page, "microphone", {"audio.wav": wav(y)})
     page.settings.taps = 64

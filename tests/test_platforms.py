@@ -1,7 +1,6 @@
 """Other encodings, installs, processes and addresses; and the caller's process, left as found."""
 
 import copy
-import functools
 import http.client
 import multiprocessing
 import os
@@ -83,21 +82,18 @@ def test_models_and_estimates_are_copied_without_caches(model, rng, clone):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
-def test_a_child_forked_during_a_computation_does_it_itself(model, monkeypatch):
+def test_a_child_forked_during_a_computation_does_it_itself(model):
     inside, finish, parent = threading.Event(), threading.Event(), os.getpid()
 
-    class Slow:
-        @functools.cached_property
-        def value(self):
-            inside.set()
-            return os.getpid() != parent or finish.wait()
+    def slow():
+        inside.set()
+        return os.getpid() != parent or finish.wait()
 
     def work():
         with parallel.serial_blas:
-            model.learned("slow", lambda: Slow().value)
+            model.learned("slow", slow)
         assert blas_threads() == {2}
 
-    monkeypatch.setattr(parallel, "Slow", Slow, raising=False)
     with threadpool_limits(2):
         (thread := threading.Thread(target=work)).start()
         inside.wait()

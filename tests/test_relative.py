@@ -44,7 +44,10 @@ def test_the_arc_is_far_below_the_textbook(model, snr, gain, degrees):
     places = on_arc(np.linspace(7.3, 82.6, 10)) if snr < 0 else PLACES  # errors scatter there
     heard = talks(responses(places), snr)
     found = [sysid.identify_relative(model, each.ys) for each in heard]
-    assert db(np.mean(list(map(talker.Talk.error_of, heard, found)))) < peer_db(heard) - gain
+    assert (
+        db(np.mean(list(map(talker.Talk.error_of, heard, found, strict=True))))
+        < peer_db(heard) - gain
+    )
     distances = np.linalg.norm([each.position for each in found] - places, axis=1)
     assert np.median(distances) < talker.SCENE.distance * np.radians(degrees)
 
@@ -130,7 +133,7 @@ def test_a_head_is_far_below_the_textbook_and_owns_up_to_front_and_back(data):
     assert mean_db(head, heard) < peer_db(heard) - 12
     found = [sysid.identify_relative(head, each.ys) for each in talks(h[:8], -20)]
     assert any(each.ambiguous for each in found)
-    assert not any(map(talker.is_confidently_wrong, found, places))
+    assert not any(map(talker.is_confidently_wrong, found, places, strict=True))
     assert not sysid.identify_relative(head, talk(h[0], 20, 0).ys).ambiguous
 
 

@@ -12,7 +12,7 @@ def check_sound_name(output: str) -> None:
         raise ValueError(f"{output}: the output is written as .wav or .flac.")
 
 
-def save_unclipped(samples: "Floats", fs: float, output: str) -> float:
+def save_unclipped(samples: Floats, fs: float, output: str) -> float:
     """Returns the gain, which is below 1 if the samples pass the file's full scale."""
     from sysid_core.files.audio import save_audio
 

@@ -19,7 +19,7 @@ def _values(text: str) -> tuple[str, list[float]]:
         first, last, count = values.split(":")
         step = (float(last) - float(first)) / (int(count) - 1)
         return name, [round(float(first) + i * step, 10) for i in range(min(int(count), 10**5))]
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise ValueError(f"{text}: write NAME=A,B,C or NAME=FIRST:LAST:COUNT.") from None
 
 

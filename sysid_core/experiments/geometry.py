@@ -47,7 +47,7 @@ def _manifold(clusters: list[Floats], view: Floats | None = None) -> Manifold:
         drawn(whole, 1.8 * np.array([[1, 1], [1, -1], [-1, -1], [-1, 1], [1, 1]])),
         np.array([drawn(piece, np.array([[-1.8], [1.8]])) for piece in pieces]),
         missed(points, whole) / total,
-        sum(map(missed, clusters, pieces)) / total,
+        sum(map(missed, clusters, pieces, strict=True)) / total,
     )
 
 

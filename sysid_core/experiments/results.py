@@ -49,7 +49,7 @@ class Curve:
     luck: Floats | None = None
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Curve":
+    def of(cls, outcomes: Sequence[Outcome]) -> Curve:
         mse = np.array([outcome.mse for outcome in outcomes])
         if mse.ndim == 3:
             best = mse.mean(axis=0).argmin(axis=1)

@@ -25,7 +25,9 @@ def sketched(scene: Scene, clusters: Floats) -> Iterator[Condensed]:
     def piece(batch: slice) -> list[Condensed]:
         chosen, weights = zip(*(_stand_ins(scene, one) for one in clusters[batch]), strict=True)
         ends = np.cumsum([len(points) for points in chosen])
-        return list(map(of, weights, np.split(scene.responses(np.vstack(chosen)), ends[:-1])))
+        return list(
+            map(of, weights, np.split(scene.responses(np.vstack(chosen)), ends[:-1]), strict=True)
+        )
 
     return itertools.chain.from_iterable(thread_map(piece, batches(len(clusters), 21)))
 

@@ -50,7 +50,7 @@ class Cell:
 
     def settings(self, methods: tuple[str, ...]) -> Experiment:
         room = Room((self.width, self.length, self.height), self.t60)
-        x, y, z = map(keeping_place, Scene.mic, Scene.room.size, room.size)
+        x, y, z = map(keeping_place, Scene.mic, Scene.room.size, room.size, strict=True)
         taps, seed, k, samples, trials = (
             _whole(n) for n in (self.taps, self.seed, self.k, self.samples, self.trials)
         )

@@ -88,11 +88,11 @@ class File:
     open: Callable[[], IO[bytes]]
 
     @classmethod
-    def in_memory(cls, name: str, content: bytes) -> "File":
+    def in_memory(cls, name: str, content: bytes) -> File:
         return cls(name, lambda: io.BytesIO(content))
 
     @classmethod
-    def of(cls, source: "Readable") -> "File":
+    def of(cls, source: Readable) -> File:
         return (
             source
             if isinstance(source, File)
@@ -113,7 +113,7 @@ class File:
         try:
             with self.open() as stream:
                 yield stream
-        except (FileError, CancelledError):
+        except FileError, CancelledError:
             raise
         except MemoryError as error:  # no fault of the file's
             raise self.error(f"cannot be read: {cause_of(error)}") from error

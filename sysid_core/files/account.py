@@ -67,7 +67,7 @@ class Account:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     matching: Matching | None = None
-    survey: "Survey | None" = None
+    survey: Survey | None = None
     k: int | None = None
     centred: bool = True
 

@@ -60,7 +60,7 @@ def is_model(file: Readable) -> bool:
     try:
         with File.of(file).open() as stream, zipfile.ZipFile(stream) as archive:
             return {"format_version.npy", "responses.npy"} <= set(archive.namelist())
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+    except OSError, ValueError, NotImplementedError, zipfile.BadZipFile:
         return False
 
 

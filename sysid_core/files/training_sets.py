@@ -36,7 +36,7 @@ def read_measurements(
     taps: int | None = None,
     source: Readable | None = None,
     source_channel: int | None = None,
-    progress: "Progress | None" = None,
+    progress: Progress | None = None,
 ) -> tuple[TrainingSet, Account]:
     """A training set, and an account of what was read, skipped and matched.
 
@@ -151,7 +151,7 @@ def _from_recordings(
     hints: Hints,
     source: File,
     source_channel: int | None,
-    progress: "Progress | None",
+    progress: Progress | None,
 ) -> tuple[Contents, Account]:
     from sysid_core.files.survey import Recordings  # the estimators are slow to import
 

@@ -29,7 +29,7 @@ class Prior:
     kappa: Floats
 
     @classmethod
-    def diffuse(cls, kappa: Floats) -> "Prior":
+    def diffuse(cls, kappa: Floats) -> Prior:
         return cls(np.zeros(len(kappa)), np.zeros((0, len(kappa))), kappa)
 
 
@@ -65,7 +65,7 @@ class Inference:
         self.excitation = self.tiles.excitation(self.source)
         self.noise = equations.noise_variance or 0.02 * equations.energy / self.source.n_rows
 
-    def assuming(self, noise: float) -> "Inference":
+    def assuming(self, noise: float) -> Inference:
         """The same recording, in noise of this variance."""
         other = copy.copy(self)
         other.noise = noise

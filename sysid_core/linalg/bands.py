@@ -29,7 +29,7 @@ class Bands(NamedTuple):
     columns: int
 
     @classmethod
-    def holding(cls, samples: int) -> "Bands":
+    def holding(cls, samples: int) -> Bands:
         width = next_fast_len(max(2, min(_WIDEST, samples // _FEWEST)), real=True)
         return cls(width, next_fast_len(-(-samples // (2 * width)), real=True))
 

@@ -21,7 +21,7 @@ class NormalEquations:
         self.b = source.correlate(y)
         self.energy = float(y @ y)
 
-    def each_microphone(self) -> list["NormalEquations"]:
+    def each_microphone(self) -> list[NormalEquations]:
         parts = self.source.parts
         if len(parts) == 1:
             return [self]

@@ -10,7 +10,7 @@ from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Spectra, excerpt, onto_bins
 from sysid_core.linalg.operator import Operator, Product
-from sysid_core.linalg.pieces import Result, in_pieces
+from sysid_core.linalg.pieces import in_pieces
 
 
 class Excitation(Operator):
@@ -39,7 +39,7 @@ class Excitation(Operator):
         self.lags = np.concatenate([ahead.swapaxes(0, 1)[..., :0:-1], ahead], axis=2)
         self._take_rows(start, full if stop is None else stop)
 
-    def with_rows(self, start: int, stop: int) -> "Excitation":
+    def with_rows(self, start: int, stop: int) -> Excitation:
         """Other rows of the same convolution, without another pass over x."""
         if (start, stop) == (self.start, self.stop):
             return self
@@ -62,10 +62,10 @@ class Excitation(Operator):
         self._cross_spectra = self._transformed(self.lags, self._length)
 
     @property
-    def parts(self) -> list["Excitation"]:
+    def parts(self) -> list[Excitation]:
         return [self]
 
-    def _by_blocks(self, work: Callable[[slice], Result]) -> list[Result]:
+    def _by_blocks[Result](self, work: Callable[[slice], Result]) -> list[Result]:
         return in_pieces(work, self._blocks.shape[1], self._long)
 
     def _transform_blocks(self, some: slice) -> None:

@@ -3,7 +3,7 @@
 import abc
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from sysid_core.parallel import batches
 if TYPE_CHECKING:
     from sysid_core.linalg.excitation import Excitation
 
-Value = TypeVar("Value")
 Product = Callable[[Floats], Floats]
 
 
@@ -30,7 +29,7 @@ class Operator(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def parts(self) -> list["Excitation"]:
+    def parts(self) -> list[Excitation]:
         """R's diagonal blocks, one for each microphone."""
 
     @abc.abstractmethod
@@ -49,7 +48,7 @@ class Operator(abc.ABC):
     def spectral_inverse(self, ridge: float) -> Product:
         """v ↦ roughly (R + ridge)⁻¹ v, in two FFTs."""
 
-    def derived(self, key: object, compute: Callable[[], Value]) -> Value:
+    def derived[Value](self, key: object, compute: Callable[[], Value]) -> Value:
         """What follows from this source alone (`key` is a name) or with one part of a model.
 
         Recordings of one source at several noise levels share it.

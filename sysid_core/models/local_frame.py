@@ -23,7 +23,7 @@ class LocalFrame:
     bends: Floats
 
     @classmethod
-    def of(cls, points: Floats) -> "LocalFrame":
+    def of(cls, points: Floats) -> LocalFrame:
         """The points (n, 3) must not all be the same."""
         centre = points.mean(axis=0)
         axes = np.linalg.eigh((points - centre).T @ (points - centre))[1].T[::-1]

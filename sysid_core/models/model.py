@@ -1,7 +1,6 @@
 """A fitted model: a training set, and what the methods learn from it on first use."""
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,8 +16,6 @@ from sysid_core.models.field import FEWEST_PLACES, WaveField, has_field
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
 from sysid_core.models.training import TrainingSet
-
-Value = TypeVar("Value")
 
 
 class Model:
@@ -43,11 +40,11 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({self.training}, k={self.k}, centred={self.centred})"
 
-    def learned(self, name: str, compute: Callable[[], Value]) -> Value:
+    def learned[Value](self, name: str, compute: Callable[[], Value]) -> Value:
         """Something learned from the whole set: computed once and kept."""
         return self._whole.get(name, compute)
 
-    def part(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def part[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Something learned about one region: kept while it is in use."""
         return self._parts.get(key, compute)
 

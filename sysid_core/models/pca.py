@@ -17,7 +17,7 @@ class Pca:
     basis: Floats
     eigenvalues: Floats
 
-    def leading(self, k: int) -> "Pca":
+    def leading(self, k: int) -> Pca:
         return Pca(self.mean, self.basis[:k], self.eigenvalues[:k])
 
 

@@ -1,12 +1,12 @@
 """The wave field around one anchor, in coordinates along its line, surface or volume."""
 
+import functools
 import itertools
 from collections.abc import Callable
 
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.local_frame import LocalFrame
 from sysid_core.models.patch import Patch
@@ -43,15 +43,15 @@ class Site:
         self.points = frame.points(self.grid)
         self.factor = np.zeros((0, tiles.channels * tiles.taps))
 
-    @cached_property
+    @functools.cached_property
     def cells(self) -> Floats:
         return self._tiles.forward(self._patch().responses(self.points))
 
-    @cached_property
+    @functools.cached_property
     def variances(self) -> Floats:
         return np.mean(self._tiles.forward(self.errors(self.centre + self.reach / 3)) ** 2, axis=0)
 
-    @cached_property
+    @functools.cached_property
     def outline(self) -> Floats:
         return np.mean(self.cells**2, axis=0) + self.variances
 

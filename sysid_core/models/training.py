@@ -123,7 +123,7 @@ class TrainingSet:
         """A copy of the chosen responses as vectors, (len(rows), D), in `full_shape`'s order."""
         return np.asarray(self.responses[rows], float).reshape(len(rows), self.size)
 
-    def subset(self, rows: Ints) -> "TrainingSet":
+    def subset(self, rows: Ints) -> TrainingSet:
         """The chosen responses as a set of their own, without copying them."""
         return TrainingSet(
             LazyResponses((len(rows), *self.shape), functools.partial(self._among, rows)),

@@ -1,12 +1,12 @@
 """Where the source is heard in the recording, if it is, and how often."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.fft import irfft, next_fast_len, rfft
 
 from sysid_core.arrays import Floats, Ints, excerpt
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg.bands import Bands
 from sysid_core.linalg.frames import levelled, power, single_precision, spectra_of
 from sysid_core.recording.source import SourceSignal
@@ -39,12 +39,12 @@ class Look:
     scores: Floats
 
     @classmethod
-    def at(cls, source: SourceSignal, y: Floats) -> "Look":
+    def at(cls, source: SourceSignal, y: Floats) -> Look:
         spectra = (spectra_of(single_precision(one), source.hop) for one in y)
         heard = np.array([levelled(one, y.shape[1]) for one in spectra])
         return cls(source, y, source.levelled, heard, *_clear_lags(source.levelled, heard))
 
-    @cached_property
+    @functools.cached_property
     def _strengths(self) -> dict[int, float]:
         """The energy in y of the lags around each block that holds a clear one."""
         blocks = np.unique(self.clear // _BLOCK)

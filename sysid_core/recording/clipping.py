@@ -24,7 +24,7 @@ class Clipping:
     signs: Floats
 
     @classmethod
-    def of(cls, y: Floats, level: float | None = None) -> "Clipping":
+    def of(cls, y: Floats, level: float | None = None) -> Clipping:
         """Samples of at least `level`. By default, those at an extreme value that is commoner than
         the whole hundredth of the range next to it, which no smooth distribution gives."""
         signs, lowest, highest = np.zeros(len(y), np.int8), y.min(), y.max()

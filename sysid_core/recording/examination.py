@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sysid_core.arrays import Floats, excerpt
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg.equations import FEWEST_SPARE_ROWS, WeightedEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.stack import stacked
@@ -38,7 +37,7 @@ class Examination:
     is_weighed: bool = False
     earlier: Excitation | None = None
 
-    @cached_property
+    @functools.cached_property
     def rows(self) -> Rows:
         return Rows.of(self.source.x, self.y, self.window, self.edges, self.earlier)
 
@@ -53,7 +52,7 @@ class Examination:
         first = self.window.first + self.rows.start
         return range(first, first + self.rows.count)
 
-    @cached_property
+    @functools.cached_property
     def pilots(self) -> list[Pilot]:
         source = self.rows.source
         starts = np.zeros((len(self.y), source.size)) if self.start is None else self.start
@@ -86,7 +85,7 @@ class Examination:
 
     def refitted(
         self, window: Window, edges: Edges | None = None, timing: Timing | None = None
-    ) -> "Examination":
+    ) -> Examination:
         """Another account, whose fits start from these."""
         timing = timing or self.timing
         return replace(
@@ -99,7 +98,7 @@ class Examination:
             earlier=self.rows.source if window.taps == self.window.taps else None,
         )
 
-    def declipped(self) -> "Examination":
+    def declipped(self) -> Examination:
         """With the clipped samples restored."""
         if not any(len(clipping.places) for clipping in self.clippings):
             return self
@@ -131,7 +130,7 @@ class Examination:
         pairs = zip(self.clippings, self.recorded, strict=True)
         return sum(float(np.sum((y[one.places] - one.values) ** 2)) for one, y in pairs)
 
-    def weighed(self) -> "Examination":
+    def weighed(self) -> Examination:
         """With the noise taken as it is in time and frequency, unless it proves to be white."""
         if self.is_weighed:
             return self
@@ -142,7 +141,7 @@ class Examination:
         vars(weighed).update(rows=self.rows, pilots=pilots)  # no need to fit again
         return weighed
 
-    @cached_property
+    @functools.cached_property
     def weighted(self) -> WeightedEquations:
         """The weighted likelihood's expansion about the fit p: its exact gradient AᵀW (y − A p),
         and for AᵀW A the Toeplitz matrix of the source filtered by 1/√(the noise that it sees)."""
@@ -163,7 +162,7 @@ class Examination:
             stacked(parts), np.concatenate(rights), np.array(energies), noise, fits
         )
 
-    @cached_property
+    @functools.cached_property
     def variation(self) -> Variation:
         if self.source.is_lone_sweep:
             return Variation(0, 0, 0)
@@ -175,7 +174,7 @@ class Examination:
         each = [variation_of(x, one.residual, one.modelled, self.timing.fs) for one in self.pilots]
         return Variation(*np.sum(each, axis=0).tolist())
 
-    @cached_property
+    @functools.cached_property
     def signal(self) -> float:
         """The energy of x ∗ h in the rows, as far as the path holds still."""
         return sum(max(one.explained - one.error, one.error / 100) for one in self.pilots)
@@ -193,7 +192,7 @@ class Examination:
         share = (1 - max(taps, 0) / self.window.taps) / self.spare
         return self.beyond_chance(self.distance(inside), min(share, 1))
 
-    def lost_by(self, narrower: "Examination") -> float:
+    def lost_by(self, narrower: Examination) -> float:
         """The energy in y that a fit over fewer lags cannot explain; 0 unless beyond chance."""
         share = max(1 - narrower.window.taps / self.window.taps, 0)
         return self.beyond_chance(self.distance(narrower.responses(self.window)), share)

@@ -31,13 +31,13 @@ class Noise:
     used: int
 
     @classmethod
-    def white(cls, variance: float, bins: int) -> "Noise":
+    def white(cls, variance: float, bins: int) -> Noise:
         return cls(np.array(1 / variance, np.float32), np.full(bins, variance), bins)
 
     @classmethod
     def of(
         cls, modelled: Spectra, residual: Spectra, leverage: Floats, used: int, *, once: bool
-    ) -> "Noise | None":
+    ) -> Noise | None:
         """From the spectra (frames, bins) of a fit and of its residual, in the first `used` bins.
         None if it is white. `leverage` is the share of each cell's noise that the fit took up,
         and `once` says that the source plays each frequency only once.

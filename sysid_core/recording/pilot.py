@@ -1,11 +1,11 @@
 """A quick fit that needs no model, by which everything about a recording is judged."""
 
+import functools
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sysid_core.arrays import Floats, Spectra, onto_bins
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.frames import spectra_of
 from sysid_core.linalg.pieces import in_pieces
@@ -34,7 +34,7 @@ class Pilot:
     noise: Noise
 
     @classmethod
-    def fitted(cls, source: Excitation, y: Floats, start: Floats, hop: int) -> "Pilot":
+    def fitted(cls, source: Excitation, y: Floats, start: Floats, hop: int) -> Pilot:
         """In white noise, from the response `start`."""
         centred, rows = y - y.mean(), source.n_rows
         energy = max(float(centred @ centred), _ROUNDING * float(y @ y), 1e-60)
@@ -75,22 +75,22 @@ class Pilot:
         """The modelled signal's energy."""
         return float(self.source.energy(self.response))
 
-    @cached_property
+    @functools.cached_property
     def dc(self) -> float:
         return float(self.y.mean() - self.source.sums @ self.response / len(self.y))
 
-    @cached_property
+    @functools.cached_property
     def residual(self) -> Floats:
         residual = self.source.convolve(self.response)
         residual += self.dc
         return np.subtract(self.y, residual, out=residual)
 
-    @cached_property
+    @functools.cached_property
     def left(self) -> float:
         """The residual's energy."""
         return float(self.residual @ self.residual)
 
-    @cached_property
+    @functools.cached_property
     def spectra(self) -> Spectra:
         """Of the modelled signal and of the residual, (2, frames, bins)."""
         both, residual = np.empty((2, len(self.y)), np.float32), self.residual
@@ -117,7 +117,7 @@ class Pilot:
         """Of the prior on each tap that the ridge stands for."""
         return LIGHT_RIDGE * self.source.trace / (self.source.n_rows * self.unit**2)
 
-    @cached_property
+    @functools.cached_property
     def information(self) -> Floats:
         """The inverse of a tap's variance, if the noise were everywhere as in each bin."""
         spectra = np.trace(self.source.spectra).real / self.source.channels
@@ -130,7 +130,7 @@ class Pilot:
         inverse = np.linalg.inv(spectra).diagonal(axis1=1, axis2=2).real.T
         return np.array([onto_bins(one, len(self.variances)) for one in inverse]) * self.variances
 
-    @cached_property
+    @functools.cached_property
     def determined(self) -> Floats:
         """How far the recording, not the ridge, fixes each mix of loudspeakers in each bin."""
         powers = np.maximum(np.linalg.eigvalsh(self.source.spectra.T), 0).T
@@ -155,7 +155,7 @@ class Pilot:
         """The expected ‖A (ĥ − h)‖²."""
         return float(self.freedom @ self.variances)
 
-    def reweighed(self, leverage: Floats, used: int, *, once: bool) -> "Pilot":
+    def reweighed(self, leverage: Floats, used: int, *, once: bool) -> Pilot:
         """Fitted again in the noise that its residual shows, until the fit no longer moves."""
         pilot = self
         for _ in range(_MOST_REWEIGHINGS):
@@ -170,7 +170,7 @@ class Pilot:
                 break
         return pilot
 
-    def _in_noise(self, noise: Noise) -> "Pilot":
+    def _in_noise(self, noise: Noise) -> Pilot:
         weighed = replace(self, noise=noise)
         right = weighed._pull(self.residual) - self._precision * self.response
         return replace(weighed, response=self.response + weighed._solved(right))

@@ -1,12 +1,12 @@
 """A prepared recording: the equations that the methods get, and what was found on the way."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sysid_core.arrays import Floats
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg.equations import NormalEquations, WeightedEquations
 from sysid_core.recording import findings
 from sysid_core.recording.choices import Choices
@@ -35,7 +35,7 @@ class Prepared:
     is_clear: bool
     can_drift: bool
 
-    @cached_property
+    @functools.cached_property
     def is_fitted(self) -> bool:
         """Whether a model-free fit covers the window; a short recording allows none."""
         found = self.examination
@@ -55,7 +55,7 @@ class Prepared:
             self.window.first + timing.delay - self.offset * timing.fs / timing.source_fs, 9
         )
 
-    @cached_property
+    @functools.cached_property
     def dc(self) -> Floats:
         """The constant at each microphone, (microphones, 1)."""
         found = self.examination
@@ -70,7 +70,7 @@ class Prepared:
             return found.edges
         return edges_by_length(found.source.x.shape[1], found.y.shape[1], self.window)
 
-    @cached_property
+    @functools.cached_property
     def rows(self) -> Rows:
         found = self.examination
         if (found.window, found.edges) == (self.window, self.edges) and not self.dc.any():
@@ -89,12 +89,12 @@ class Prepared:
         )
         return Rows.of(x, y, self.window, edges)
 
-    @cached_property
+    @functools.cached_property
     def equations(self) -> NormalEquations:
         """Those of the papers: every sample counts alike."""
         return self.rows.equations()
 
-    @cached_property
+    @functools.cached_property
     def weighted(self) -> NormalEquations:
         """With the noise weighed in time and frequency, if a fit can show it."""
         if not self.is_fitted:

@@ -1,10 +1,10 @@
 """The rows of the convolution that a recording holds, and that can be relied on."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sysid_core.arrays import Floats, whole_number
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.linalg.stack import stacked
@@ -20,7 +20,7 @@ class Window(NamedTuple):
     def taps(self) -> int:
         return self.stop - self.first
 
-    def joined(self, other: "Window") -> "Window":
+    def joined(self, other: Window) -> Window:
         return Window(min(self.first, other.first), max(self.stop, other.stop))
 
 
@@ -69,7 +69,7 @@ class Rows:
     @classmethod
     def of(
         cls, x: Floats, y: Floats, window: Window, edges: Edges, earlier: Excitation | None = None
-    ) -> "Rows":
+    ) -> Rows:
         rows = edges.rows(x.shape[1], y.shape[1], window)
         heard = y[:, window.first + rows.start :][:, : len(rows)]
         if (
@@ -87,7 +87,7 @@ class Rows:
     def count(self) -> int:
         return self.y.shape[1]
 
-    @cached_property
+    @functools.cached_property
     def source(self) -> Excitation:
         stop = self.start + self.count
         first = max(0, self.start - self.taps + 1)
@@ -104,7 +104,7 @@ class Rows:
     def equations(self) -> NormalEquations:
         return NormalEquations(stacked([self.source] * len(self.y)), self.y.ravel())
 
-    def segments(self, count: int) -> list["Rows"]:
+    def segments(self, count: int) -> list[Rows]:
         """Koren's L′ sub-intervals."""
         whole_number(count, "segments", 2, 1000)
         length, unknowns = self.count // count, len(self.x) * self.taps

@@ -29,7 +29,7 @@ class Sighting:
     peak: int | None
 
     @classmethod
-    def of(cls, source: SourceSignal, y: Floats, timing: Timing, choices: Choices) -> "Sighting":
+    def of(cls, source: SourceSignal, y: Floats, timing: Timing, choices: Choices) -> Sighting:
         look = Look.at(source, timing.heard(y))
         lags = look.clear
         if (first := choices.lag(timing)) is not None:
@@ -44,7 +44,7 @@ class Sighting:
         is_cut = 0 < x.shape[1] < 0.9 * source.x.shape[1] and x.any()
         return not (SourceSignal(x, x.shape[1], source.fs) if is_cut else source).is_lone_sweep
 
-    def with_repeats(self, x: Floats) -> "Sighting":
+    def with_repeats(self, x: Floats) -> Sighting:
         """Of all the playings of the raw source x together, from the first on."""
         if self.peak is None:
             return self

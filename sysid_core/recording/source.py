@@ -1,9 +1,10 @@
 """What a source signal can show: when it plays each frequency, and whether it is periodic."""
 
+import functools
+
 import numpy as np
 
 from sysid_core.arrays import Floats, Ints, Spectra
-from sysid_core.cached_property import cached_property
 from sysid_core.linalg.bands import Bands
 from sysid_core.linalg.frames import hop_for, levelled, power, single_precision, spectra_of
 from sysid_core.linalg.pieces import in_pieces
@@ -34,7 +35,7 @@ class SourceSignal:
         self.energy = power(spectra).mean(axis=0) + np.float32(1e-20)
         self.levelled = levelled(spectra, x.shape[1], _UNPLAYED)
 
-    @cached_property
+    @functools.cached_property
     def share_played(self) -> Floats:
         """The share of each frequency's energy that comes before each frame, (frames + 1, bins)."""
         running = np.zeros((len(self.energy) + 1, self.hop + 1), np.float32)
@@ -57,14 +58,14 @@ class SourceSignal:
         in_pieces(fill, len(first), 2 * self.hop)
         return shares
 
-    @cached_property
+    @functools.cached_property
     def _excited(self) -> Floats:
         """Each excited frequency's energy as shares of its whole, (frames, frequencies)."""
         totals = self.energy.sum(axis=0)
         excited = totals > _EXCITED * totals.max()
         return self.energy.compress(excited, axis=1) / totals[excited]
 
-    @cached_property
+    @functools.cached_property
     def is_lone_sweep(self) -> bool:
         """Whether each frequency comes only once."""
         mean, square = np.arange(len(self.energy), dtype=float) ** [[1], [2]] @ self._excited
@@ -73,7 +74,7 @@ class SourceSignal:
         whole = np.cov(np.arange(len(overall)), aweights=overall, ddof=0)
         return bool(np.median(variance) < _SWEPT**2 * max(whole, mean.var()))
 
-    @cached_property
+    @functools.cached_property
     def is_swept(self) -> bool:
         """Whether it plays one frequency at a time, once or more."""
         loudness = self.energy.sum(axis=1)
@@ -101,7 +102,7 @@ class SourceSignal:
         self._filters[bands] = spectra, roots
         return bands, spectra, roots
 
-    @cached_property
+    @functools.cached_property
     def period(self) -> float:
         """The lag at which the source resembles itself; no longer response can be told apart."""
         samples = self.x.shape[1]

@@ -29,7 +29,7 @@ class Job:
     arguments: tuple[Any, ...]
     private: bool = False  # a visitor's own files never enter the shared cache
 
-    def results(self) -> Generator[Any, None, None]:
+    def results(self) -> Generator[Any]:
         value = self.function(*self.arguments)
         for result in value if isinstance(value, Iterator) else [value]:
             yield result
@@ -55,7 +55,7 @@ class Feed:
 
     active = 0  # loops that are running, over all visitors
 
-    def __init__(self, computation: Computation, on_change: Callable[["Feed"], None]) -> None:
+    def __init__(self, computation: Computation, on_change: Callable[[Feed], None]) -> None:
         self.computation, self._on_change = computation, on_change
         self.wanted: Job | None = None
         self.result: Any = None

@@ -56,7 +56,7 @@ class View:
     @classmethod
     def of(
         cls, title: str, figure: Callable[[Any], Chart], computation: str, **options: Any
-    ) -> "View":
+    ) -> View:
         """A figure that needs one result and no setting."""
         return cls(title, lambda state, result: figure(result), (computation,), **options)
 

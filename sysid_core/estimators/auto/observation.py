@@ -22,7 +22,7 @@ class Observation:
         self._gradient = inference.gradient(self._cells)
         self.observed = self._cells + self._gradient / inference.excitation
 
-    def assuming(self, noise: float) -> "Observation":
+    def assuming(self, noise: float) -> Observation:
         """The same recording, in noise of this variance."""
         other = copy.copy(self)
         other.inference = self.inference.assuming(noise)

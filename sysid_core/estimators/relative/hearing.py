@@ -31,13 +31,13 @@ class Hearing:
         most = self.ys.shape[1] // _FEWEST_FRAMES
         return 2 ** max(2, min(round(np.log2(samples)), most.bit_length() - 1))
 
-    def frames(self, hop: int) -> "Frames":
+    def frames(self, hop: int) -> Frames:
         if hop not in self._frames:
             self._frames[hop] = Frames(self, hop)
         return self._frames[hop]
 
     @property
-    def excerpt(self) -> "Hearing":
+    def excerpt(self) -> Hearing:
         """The loudest few seconds."""
         seconds = np.clip(_EXCERPT_VALUES / len(self.ys) / self.fs, *_EXCERPT_SECONDS)
         if self.ys.shape[1] <= (length := int(seconds * self.fs)):
