@@ -108,6 +108,31 @@ def test_a_feed_abandons_stale_work_and_shows_only_the_last_request():
     assert (shown, abandoned) == (["new"], ["old", "new"])
 
 
+def test_a_result_that_arrives_during_a_move_is_not_taken_for_the_new_settings():
+    """Bokeh moves the settings on a thread of its own, while results arrive on the event loop."""
+
+    def echo(value):
+        return (value,)
+
+    async def visitor():
+        feed = Feed(Computation(lambda state: job(echo, state, private=True)), lambda feed: None)
+        loop = asyncio.get_running_loop()
+
+        def move():
+            for state in range(300):
+                feed.follow(state)
+                loop.call_soon_threadsafe(feed.start)
+                time.sleep(state % 5 / 5000)
+                assert feed.result is None or feed.result[0] == state
+
+        await asyncio.to_thread(move)
+        while not feed.finished:
+            await asyncio.sleep(0.01)
+        return feed.result[0]
+
+    assert asyncio.run(asyncio.wait_for(visitor(), 8)) == 299
+
+
 def test_scheduler_runs_the_most_urgent_first_and_equals_in_turn():
     scheduler, order, started, release = Scheduler(1), [], threading.Event(), threading.Event()
     scheduler.submit(Priority.FIRST_PLOT, lambda: (started.set(), release.wait()))

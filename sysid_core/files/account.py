@@ -1,12 +1,14 @@
 """What reading a training set did, as values and as sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from sysid_core.files.survey import Survey
 
+# Wraps a stream of estimates, whose number it is told, as a progress bar does.
+Progress = Callable[[Iterable[Any], int], Iterable[Any]]
 _MOST_NAMES = 5  # in one sentence; the values keep them all
 
 
@@ -67,7 +69,7 @@ class Account:
     skipped: tuple[Skipped, ...] = ()
     notes: tuple[str, ...] = ()
     matching: Matching | None = None
-    survey: Survey | None = None
+    survey: "Survey | None" = None  # noqa: UP037  (`inspect.signature` would look it up)
     k: int | None = None
     centred: bool = True
 

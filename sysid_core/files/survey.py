@@ -1,6 +1,5 @@
 """Raw recordings of one played signal, a file for each position, as a training set's responses."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,16 +8,13 @@ from sysid_core.arrays import Floats, decibels
 from sysid_core.estimators.estimate import Estimate
 from sysid_core.estimators.identify import identify
 from sysid_core.files.access import File
-from sysid_core.files.account import Skipped
+from sysid_core.files.account import Progress, Skipped
 from sysid_core.files.audio import read_audio
 from sysid_core.files.contents import Contents, Hints, chosen_microphones, one_channel
 from sysid_core.models.time_axis import TimeAxis, cut, first_arrival, time_axis
 from sysid_core.parallel import checkpoint, thread_map
 
 _SAME_SAMPLE = 2.0**-14  # two steps of 16 bits: the source is still known in another format
-
-# Wraps the stream of estimates, whose number it is told, as a progress bar does.
-Progress = Callable[[Iterable[Estimate], int], Iterable[Estimate]]
 
 
 @dataclass(frozen=True, eq=False)

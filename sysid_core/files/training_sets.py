@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sysid_core.arrays import Floats, Ints
 from sysid_core.files.access import File, Readable
-from sysid_core.files.account import Account
+from sysid_core.files.account import Account, Progress
 from sysid_core.files.audio_sets import read_audio_set
 from sysid_core.files.containers import CONTAINERS, read_containers
 from sysid_core.files.contents import Contents, Hints
@@ -18,9 +17,6 @@ from sysid_core.files.model_file import is_model, load_model
 from sysid_core.files.positions import PositionTable, read_positions
 from sysid_core.files.shortening import shortened
 from sysid_core.models.training import TrainingSet
-
-if TYPE_CHECKING:
-    from sysid_core.files.survey import Progress
 
 
 def read_measurements(

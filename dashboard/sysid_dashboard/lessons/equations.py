@@ -3,6 +3,8 @@
 import functools
 import re
 
+from sysid_dashboard.plotting.turns import one_at_a_time
+
 _EM = 24  # pixels
 _PATH_COMMANDS = {1: "M", 2: "L", 3: "Q", 4: "C"}  # by Matplotlib's codes; the other one closes
 
@@ -14,7 +16,8 @@ def _equation(latex: str) -> str:
     from matplotlib.font_manager import FontProperties
     from matplotlib.textpath import TextPath
 
-    outline = TextPath((0, 0), f"${latex}$", _EM, FontProperties(math_fontfamily="cm"))
+    with one_at_a_time:
+        outline = TextPath((0, 0), f"${latex}$", _EM, FontProperties(math_fontfamily="cm"))
     strokes = "".join(
         _PATH_COMMANDS[int(code)] + " ".join(f"{value:.2f}" for value in points)
         if code in _PATH_COMMANDS

@@ -6,7 +6,6 @@ Options are set on the elements where they can be, since `*` forgets an overlay'
 import contextlib
 import functools
 import importlib
-import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +16,7 @@ from bokeh.models import LinearAxis, Range1d
 from sysid_core.arrays import Floats
 from sysid_dashboard.plotting.drawing import Drawing, Layer
 from sysid_dashboard.plotting.glyphs import marker_style
+from sysid_dashboard.plotting.turns import one_at_a_time
 
 Options = dict[str, Any]
 _HAD_BACKEND = bool(hv.Store.renderers)  # whether the caller chose one before we loaded any
@@ -31,14 +31,12 @@ _WHOLE: dict[str, Options] = {
     },
     "matplotlib": {"legend_opts": _BELOW},
 }
-# HoloViews keeps all objects' options in one table, and refills Matplotlib's settings as it draws.
-_lock = threading.RLock()
 
 
 @contextlib.contextmanager
 def loaded(*backends: str) -> Iterator[None]:
     """Have HoloViews to this thread, with back ends that `hv.extension` would make current."""
-    with _lock:
+    with one_at_a_time:
         current = hv.Store.current_backend
         try:
             for backend in backends:
@@ -54,7 +52,7 @@ def loaded(*backends: str) -> Iterator[None]:
 def default_to_bokeh() -> None:
     """Choose Bokeh for what is shown, unless the caller has chosen."""
     if not _HAD_BACKEND:
-        with _lock:
+        with one_at_a_time:
             importlib.import_module(_MODULES["bokeh"])
             hv.Store.set_current_backend("bokeh")
 

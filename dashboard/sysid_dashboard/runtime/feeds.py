@@ -15,7 +15,7 @@ import panel as pn
 
 from sysid_core.cache import shared
 from sysid_core.parallel import checkpoint, is_stale
-from sysid_dashboard.runtime.scheduler import Priority, scheduler
+from sysid_dashboard.runtime.scheduler import Priority, aside, scheduler
 
 _PATIENCE = 100  # fiftieths of a second that a refinement leaves the cores to more urgent work
 _FIRST_STEP, _LATER_STEP = 0.03, 0.3  # seconds of work between redraws
@@ -50,74 +50,109 @@ class Computation:
     later: Priority = Priority.MORE_TRIALS
 
 
+@dataclass(eq=False)
+class _Request:
+    """One asking for a job. Going back to earlier settings is a new one."""
+
+    wanted: Job | None = None
+    result: Any = None
+    problem: str = ""
+    finished: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.wanted) and not self.finished
+
+
 class Feed:
-    """One visitor's loop for one computation. `result` is always from the last settings."""
+    """One visitor's loop for one computation. `result` is always from the last settings.
+
+    Bokeh runs a page's callbacks on other threads than the event loop. So `follow` only ever
+    replaces the request, and the loop writes only to the one that it is serving.
+    """
 
     active = 0  # loops that are running, over all visitors
 
     def __init__(self, computation: Computation, on_change: Callable[[Feed], None]) -> None:
         self.computation, self._on_change = computation, on_change
-        self.wanted: Job | None = None
-        self.result: Any = None
-        self.problem = ""
-        self.finished = False
-        self._turn = 0  # counts requests: going back to earlier settings is a new request too
+        self._request = _Request()
         self._running = False
 
     @property
+    def wanted(self) -> Job | None:
+        return self._request.wanted
+
+    @property
+    def result(self) -> Any:
+        return self._request.result
+
+    @property
+    def problem(self) -> str:
+        return self._request.problem
+
+    @property
+    def finished(self) -> bool:
+        return self._request.finished
+
+    @property
     def progress(self) -> float:
-        if self.finished or not self.wanted:
+        if not (request := self._request).is_open:
             return 1
-        return 0 if self.result is None else min(getattr(self.result, "progress", 1), 0.99)
+        return 0 if request.result is None else min(getattr(request.result, "progress", 1), 0.99)
 
     def follow(self, state: Any) -> None:
         """Ask for what `state` needs, or for nothing if it is None."""
         wanted = None if state is None else self.computation.request(state)
         if wanted != self.wanted:
-            self.wanted, self.result, self.problem = wanted, shared.peek(wanted), ""
-            self.finished = self.result is not None
-            self._turn += 1
+            known = shared.peek(wanted)
+            self._request = _Request(wanted, known, finished=known is not None)
 
     def complete(self) -> None:
         """Do the work here and now."""
-        results = self.wanted.results() if self.wanted else iter(())
-        while self.wanted and not self.finished:
+        request = self._request
+        results = request.wanted.results() if request.wanted else iter(())
+        while request.is_open:
             step = contextvars.Context().run(_advance, results, Priority.FIRST_PLOT, math.inf)
-            self.result, self.finished, self.problem = step
+            request.result, request.finished, request.problem = step
 
     def start(self) -> None:
-        if self.wanted and not self.finished and not self._running:
-            self._running = True
+        if self._request.is_open:
             pn.state.execute(self._loop)
 
     async def _loop(self) -> None:
+        if self._running:  # asked here, since only on the event loop is the answer sure to last
+            return
+        self._running = True
         Feed.active += 1
         try:
-            while self.wanted and not self.finished:
-                await self._serve(self.wanted, self._turn)
+            while (request := self._request).wanted and request.is_open:
+                await self._serve(request, request.wanted.results())
         finally:
             self._running = False
             Feed.active -= 1
 
-    async def _serve(self, wanted: Job, turn: int) -> None:
-        results, context = wanted.results(), contextvars.Context()
-        context.run(is_stale.set, lambda: self._turn != turn)
+    async def _serve(self, request: _Request, results: Generator[Any]) -> None:
+        def is_outdated() -> bool:
+            return self._request is not request
+
+        context = contextvars.Context()
+        context.run(is_stale.set, is_outdated)
         priority, seconds = self.computation.first, _FIRST_STEP
-        while self._turn == turn and not self.finished:
+        while request.is_open and not is_outdated():
             # Refinements share the GIL with the event loop, so they let first plots go out first.
             for _ in range(_PATIENCE if priority >= Priority.MORE_TRIALS else 0):
                 await asyncio.sleep(0.02)
-                if self._turn != turn or not scheduler.is_busy(priority):
+                if is_outdated() or not scheduler.is_busy(priority):
                     break
             step = functools.partial(context.run, _advance, results, priority, seconds)
             result, finished, problem = await asyncio.wrap_future(scheduler.submit(priority, step))
-            if self._turn == turn:
-                self.result = self.result if result is None else result
-                self.finished, self.problem = finished, problem
+            if not is_outdated():
+                request.result = request.result if result is None else result
+                request.problem, request.finished = problem, finished
                 self._on_change(self)
             priority, seconds = self.computation.later, _LATER_STEP
-        if self._turn != turn:  # closing waits for the stream's threads, and the loop must not
-            await asyncio.to_thread(results.close)
+        if is_outdated():  # closing waits for the stream's threads, and the loop must not
+            await aside(results.close)
 
 
 def _advance(results: Iterator[Any], priority: Priority, seconds: float) -> tuple[Any, bool, str]:

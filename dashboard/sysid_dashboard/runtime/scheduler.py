@@ -1,5 +1,6 @@
 """One queue of short steps for all visitors, so that nobody's work holds up another's."""
 
+import asyncio
 import heapq
 import itertools
 import threading
@@ -66,3 +67,9 @@ def _copy_outcome(done: Future[Any], future: Future[Any]) -> None:
 
 
 scheduler = Scheduler(n_threads())
+_waiting = ThreadPoolExecutor(32, "sysid-aside")
+
+
+async def aside[Result](work: Callable[[], Result]) -> Result:
+    """For work that mostly waits. In asyncio's own few threads it would hold up every page."""
+    return await asyncio.wrap_future(_waiting.submit(work))

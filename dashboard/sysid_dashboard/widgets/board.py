@@ -3,6 +3,7 @@
 import functools
 import html
 import math
+import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -94,6 +95,7 @@ class Board(pn.viewable.Viewer):
         self._watchers: list[Any] = []
         self.after_drawing: list[Callable[[], None]] = []
         self._outdated: set[View] | None = None
+        self._marking = threading.Lock()  # results arrive on the event loop, redraws run beside it
         self._awaits_first_results = False
 
     def __panel__(self) -> Any:
@@ -156,8 +158,9 @@ class Board(pn.viewable.Viewer):
 
     def _draw(self, views: Iterable[View]) -> None:
         """Redraw once the document is ours. Results that arrive meanwhile join that redraw."""
-        pending = self._outdated is not None
-        self._outdated = (self._outdated or set()) | set(views)
+        with self._marking:
+            pending = self._outdated is not None
+            self._outdated = (self._outdated or set()) | set(views)
         feeds = self.feeds.values()
         is_whole = self._awaits_first_results and all(feed.progress for feed in feeds)
         self._awaits_first_results &= not is_whole
@@ -171,15 +174,19 @@ class Board(pn.viewable.Viewer):
 
     def _flush_later(self, since: float, wait: float = 0) -> None:
         """The busier the server, the longer a redraw waits for more results to share its cost."""
-        wait = max(wait, min(_LEAST_WAIT + _WAIT_A_FEED * Feed.active, _MOST_WAIT))
-        if (left := since + wait - time.monotonic()) > 0 and self._outdated is not None:
-            again = functools.partial(self._flush_later, since, wait)
-            pn.state.curdoc.add_timeout_callback(again, math.ceil(1000 * left))
-        else:
+        if self._outdated is None:  # drawn meanwhile
+            return
+        needed = max(wait, min(_LEAST_WAIT + _WAIT_A_FEED * Feed.active, _MOST_WAIT))
+        left = since + needed - time.monotonic()
+        if wait and left <= 0:  # only a timeout holds the document's lock
             when_heard(self._flush)
+        else:
+            again = functools.partial(self._flush_later, since, needed)
+            pn.state.curdoc.add_timeout_callback(again, max(1, math.ceil(1000 * left)))
 
     def _flush(self) -> None:
-        outdated, self._outdated = self._outdated, None
+        with self._marking:
+            outdated, self._outdated = self._outdated, None
         if outdated is None or not self._watchers:  # drawn or stopped meanwhile
             return
         with pn.io.hold(), validate(False):
@@ -198,9 +205,10 @@ class Board(pn.viewable.Viewer):
     def _draw_one(self, view: View) -> None:
         feeds = [self.feeds[name] for name in view.needs + view.extras]
         needed = feeds[: len(view.needs)]
+        progress = min((feed.progress for feed in feeds), default=1)  # first: results may move on
         if any(feed.result is None for feed in needed):
             stopped = any(feed.problem or not feed.wanted for feed in needed)
             self.cards[view].wait("no result for these settings" if stopped else "updating…")
         else:
             chart = view.chart(self.settings, *(feed.result for feed in feeds))
-            self.cards[view].show(chart, min((feed.progress for feed in feeds), default=1))
+            self.cards[view].show(chart, progress)

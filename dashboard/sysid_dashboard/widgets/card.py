@@ -1,6 +1,5 @@
 """A card: a title, a reading, a live plot and its legend."""
 
-import asyncio
 import base64
 import functools
 import io
@@ -16,6 +15,7 @@ from bokeh.events import Pan, PanEnd, Tap
 from sysid_dashboard.figures.chart import Chart, Layer
 from sysid_dashboard.plotting.live_plot import LivePlot
 from sysid_dashboard.runtime.panel_internals import Component
+from sysid_dashboard.runtime.scheduler import aside
 from sysid_dashboard.runtime.session import is_connected, when_heard
 
 _MARKS = {"circle": "●", "ring": "◯", "cross": "✚", "diamond": "◆", "square": "■", "triangle": "▲"}
@@ -56,7 +56,7 @@ class Card(Component):
     async def _export(self, suffix: str) -> None:
         if chart := self.chart:
             name = re.sub(r"\W+", "-", self.caption["title"].lower() or "figure").strip("-")
-            self.download(name + suffix, await asyncio.to_thread(chart.exported, suffix))
+            self.download(name + suffix, await aside(lambda: chart.exported(suffix)))
 
     def clear(self) -> None:
         """Forget the plot. One that has left its document gets no clicks when it is put back."""
@@ -74,7 +74,7 @@ class Card(Component):
     async def _present_later(self, chart: Chart, progress: float) -> None:
         """HoloViews may be loading, or busy with an export. The event loop waits for neither."""
         document = pn.state.curdoc
-        await asyncio.to_thread(lambda: chart.element)
+        await aside(lambda: chart.element)
         document.add_next_tick_callback(lambda: when_heard(lambda: self._present(chart, progress)))
 
     def _present(self, chart: Chart, progress: float) -> None:
