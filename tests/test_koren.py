@@ -20,7 +20,6 @@ from sysid_core.experiments.example import example
 from sysid_core.experiments.settings import HINDSIGHT, PAPER_METHODS, Experiment, Scene
 from sysid_core.experiments.simulated_recording import neighbour_errors
 from sysid_core.experiments.training import trained, training_set
-from sysid_core.parallel import last
 
 SNRS, ROWS = np.arange(-20, 41, 10), 5000 + 1024 - 1
 
@@ -119,20 +118,23 @@ def test_a_chosen_source_owes_nothing_to_those_chosen_before_it():
             np.testing.assert_allclose(found.estimates[name].response, alone.response, atol=1e-12)
 
 
-@pytest.mark.parametrize("spread", [0.05, 0.2, 2])
-def test_the_live_map_is_equation_5_of_fully_simulated_clusters(spread):
+@pytest.mark.parametrize(("spread", "k"), [(0.05, 5), (0.2, 2), (2, 25)])
+def test_the_live_map_is_equation_5_of_fully_simulated_clusters(spread, k):
     scene, grid = Scene(spread=spread, taps=512), Grid("patch", (10.0, 5.0), (5, 5))
     target = koren.Target(scene, grid, (4.4, 2.2), 5000, 0)
 
-    def unit_covariance(responses):
+    def unit_covariance(responses, rank):
         _, singular, vectors = np.linalg.svd(responses - responses.mean(0), full_matrices=False)
-        covariance = vectors[:5].T * singular[:5] ** 2 @ vectors[:5]
+        covariance = vectors[:rank].T * singular[:rank] ** 2 @ vectors[:rank]
         return covariance / np.linalg.norm(covariance)
 
-    wanted = unit_covariance(target.crude_responses(20))
+    wanted = unit_covariance(target.crude_responses(20), k)
     clusters = training_set(scene, grid).responses.reshape(25, 51, -1)
-    expected = [np.sum((unit_covariance(one) - wanted) ** 2) for one in clusters]
-    np.testing.assert_allclose(last(affinity_maps(target, 5, 20)).scaled, expected, atol=0.003)
+    expected = [np.sum((unit_covariance(one, min(k, 5)) - wanted) ** 2) for one in clusters]
+    first, again = (list(affinity_maps(target, k, 20)) for _ in range(2))
+    assert (len(first), len(again)) == (25, 1)
+    for maps in (first, again):
+        np.testing.assert_allclose(maps[-1].scaled, expected, atol=0.003)
 
 
 def test_a_sphere_learned_from_sketches_has_the_spectrum_of_all_its_responses(monkeypatch):

@@ -8,7 +8,7 @@ from sysid_core.inference.subspace import SubspaceFit
 from sysid_core.linalg.equations import NormalEquations
 from sysid_core.linalg.excitation import Excitation
 from sysid_core.models import eigenspectrum
-from sysid_core.models.affinity import affinities_in_noise
+from sysid_core.models.affinity import NoisyTarget
 from sysid_core.models.pca import local_pca
 from sysid_core.models.training import LazyResponses
 
@@ -161,6 +161,13 @@ def test_clusters_of_low_rank_pool_to_the_covariance_of_all_their_responses(rng,
     np.testing.assert_allclose(found.mean, centred * responses.mean(axis=0), atol=1e-14)
 
 
+def test_a_target_of_few_responses_meets_only_k_components_of_each_cluster(clusters, model, rng):
+    crude = rng.normal(size=(4, TAPS))
+    expected = [np.sum((covariance(one, 7) - covariance(crude, 7)) ** 2) for one in clusters]
+    found = affinity_of(model, crude).distances(7, scaled=False)
+    np.testing.assert_allclose(found, expected, rtol=1e-4)
+
+
 def test_noisy_clusters_are_still_cross_validated(rng):
     labels = np.repeat(range(4), 10)
     responses = rng.normal(size=(4, 200))[labels] + 0.1 * rng.normal(size=(40, 200))
@@ -172,7 +179,7 @@ def test_noisy_clusters_are_still_cross_validated(rng):
 def test_affinity_in_noise_is_equation_5_of_the_noisy_responses(clusters, model, rng, deviation):
     responses = rng.normal(size=(20, 3)) @ clusters[2, :3]
     errors = rng.normal(size=responses.shape)
-    found = affinities_in_noise(model.signatures, responses, errors, [deviation], 12)[0]
+    found = NoisyTarget(model.signatures, responses, errors).affinity(deviation)
     target = covariance(responses + deviation * errors, 7)
     expected = [np.sum((covariance(one, 7) - target) ** 2) for one in clusters]
     np.testing.assert_allclose(found.distances(7, scaled=False), expected, rtol=1e-4)

@@ -17,7 +17,8 @@ _CANDIDATES = 3
 def affinity_of(model: Model, crude_responses: Floats) -> Affinity:
     """Sec. 3.2: compare the covariance of least-squares estimates (L′, D) with every cluster's."""
     factor, eigenvalues = covariance_factor(centred(crude_responses), model.k)
-    return Affinity(model.signatures, model.signatures.products(factor), eigenvalues)
+    known = model.signatures
+    return Affinity(known.eigenvalues, known.scale, known.products(factor), eigenvalues)
 
 
 def estimate(model: Model, equations: NormalEquations, options: Options) -> Estimate:
@@ -42,9 +43,9 @@ def _best_of(
     distances = options.affinity.distances(options.k, scaled=scaled)
     rivals = np.argsort(distances, kind="stable")[:_CANDIDATES].tolist()
     nearest = rivals[:candidates]
-    fits = {index: SubspaceFit(equations, model.cluster(index, options.k)) for index in nearest}
+    fits = {index: SubspaceFit(equations, model.cluster(index)) for index in nearest}
     best = min(fits, key=lambda index: fits[index].residual_energy(options.k))
-    dimension = len(fits[best].innovations)
+    dimension = min(options.k, len(fits[best].innovations))
     # The best fit is the better model, but the best affinity is the better position.
     position, uncertainty = model.centre(nearest[0]), None
     if (points := model.training.positions) is not None:

@@ -8,13 +8,18 @@ import numpy as np
 
 from sysid_core.acoustics.layouts import Grid
 from sysid_core.arrays import Floats, Ints
-from sysid_core.cache import stage
+from sysid_core.cache import shared
 from sysid_core.experiments.koren import Target, affinities
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.sketches import sketched
 from sysid_core.experiments.training import cluster_angles
-from sysid_core.models.affinity import FEWEST_COMPONENTS, Affinity, SignatureBuilder, Signatures
-from sysid_core.models.pca import centred, covariance_factor
+from sysid_core.models.affinity import (
+    FEWEST_COMPONENTS,
+    Affinity,
+    NoisyTarget,
+    SignatureBuilder,
+    Signatures,
+)
 from sysid_core.parallel import serial_blas
 
 _STRIDE = 5  # a map is filled in by 5 × 5 interleaved coarse grids
@@ -61,23 +66,46 @@ def _coarse_grids(grid: Grid) -> list[Ints]:
     return [cells[row::_STRIDE, column::_STRIDE].ravel() for row, column in offsets]
 
 
-@stage
 def _coarse_signatures(scene: Scene, grid: Grid, part: int) -> Signatures:
-    clusters = scene.points(
-        cluster_angles(grid, scene.spread, scene.seed)[_coarse_grids(grid)[part]]
-    )
-    builder = SignatureBuilder(len(clusters), scene.taps, FEWEST_COMPONENTS)
-    return builder.finish(sketched(scene, clusters))
+    def compute() -> Signatures:
+        angles = cluster_angles(grid, scene.spread, scene.seed)[_coarse_grids(grid)[part]]
+        builder = SignatureBuilder(len(angles), scene.taps, FEWEST_COMPONENTS)
+        return builder.finish(sketched(scene, scene.points(angles)))
+
+    return shared.get((_coarse_signatures, scene, grid, part), compute)
+
+
+def _whole_signatures(scene: Scene, grid: Grid) -> Signatures | None:
+    """Those of all coarse grids in turn, if none is still to be simulated."""
+    key, count = (_whole_signatures, scene, grid), len(_coarse_grids(grid))
+    if known := shared.peek(key):
+        return known
+    parts = [shared.peek((_coarse_signatures, scene, grid, part)) for part in range(count)]
+    return shared.get(key, lambda: Signatures.joined(parts)) if all(parts) else None
+
+
+@serial_blas
+def _whole_affinity(target: Target, whole: Signatures, snr: float) -> Affinity:
+    """Kept in two steps, since a class moves SNR and k about one source."""
+    noisy = shared.get((NoisyTarget, target), lambda: NoisyTarget(whole, *target.neighbours()))
+    return shared.get((NoisyTarget, target, snr), lambda: noisy.affinity(10 ** (-snr / 20)))
 
 
 def affinity_maps(target: Target, k: int, snr: float) -> Iterator[AffinityMap]:
-    """The map over a sphere at five components a cluster, coarse first and then ever finer."""
-    with serial_blas:
-        factor, eigenvalues = covariance_factor(centred(target.crude_responses(snr)), k)
-    distances = np.full((2, len(target.grid.centres)), np.nan)
-    for part, clusters in enumerate(_coarse_grids(target.grid)):
+    """The map over a sphere at five components a cluster: coarse first and then ever finer, or
+    all at once in a room that has been mapped before."""
+    scene, grid = target.scene, target.grid
+    distances = np.full((2, len(grid.centres)), np.nan)
+
+    def extended(clusters: Ints, affinity: Affinity) -> AffinityMap:
+        distances[:, clusters] = [affinity.distances(k, scaled=rule) for rule in (True, False)]
+        return AffinityMap(target, *distances.copy())
+
+    if whole := _whole_signatures(scene, grid):
+        yield extended(np.concatenate(_coarse_grids(grid)), _whole_affinity(target, whole, snr))
+        return
+    for part, clusters in enumerate(_coarse_grids(grid)):
         with serial_blas:  # not across the yield: the caller's own work needs its threads
-            known = _coarse_signatures(target.scene, target.grid, part)
-            affinity = Affinity(known, known.products(factor), eigenvalues)
-            distances[:, clusters] = [affinity.distances(k, scaled=rule) for rule in (True, False)]
-        yield AffinityMap(target, *distances.copy())
+            noisy = NoisyTarget(_coarse_signatures(scene, grid, part), *target.neighbours())
+            affinity = noisy.affinity(10 ** (-snr / 20))
+        yield extended(clusters, affinity)

@@ -32,10 +32,8 @@ class Example:
 @stage
 @serial_blas
 def example(target: Target, methods: tuple[str, ...], k: int, snr: float) -> Example:
-    recording = target.recording()
-    # One signal serves every room, position and SNR, and it remembers its projections.
+    recording = target.kept_recording()
     signal = (target.scene.seed, target.trial, target.samples, target.scene.taps)
-    recording.source = shared.get((Example, signal), lambda: recording.source)
 
     def estimate(name: str) -> Estimate:
         key = (Example, target, snr, name, k if METHODS[name].local else None)

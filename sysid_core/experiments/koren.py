@@ -20,13 +20,13 @@ from sysid_core.experiments.simulated_recording import (
 )
 from sysid_core.experiments.training import perturbed, trained
 from sysid_core.inference.subspace import SubspaceFit
-from sysid_core.models.affinity import Affinity, affinities_in_noise
+from sysid_core.models.affinity import Affinity, NoisyTarget
 from sysid_core.models.model import Model
 from sysid_core.parallel import last, serial_blas, thread_map
 
-# A chosen source needs its neighbours at each SNR. A trial needs them once, and would only crowd
-# the shared cache.
-_recent_neighbours = Memo(16 * MEGABYTE)
+# A chosen source needs its neighbours and their products at each SNR. A trial needs them once, and
+# would only crowd the shared cache.
+_recent = Memo(16 * MEGABYTE)
 _NUDGE = 1e-3  # degrees: 26 µm at 1.5 m, far below the shortest wave
 
 
@@ -45,6 +45,14 @@ class Target:
         rng = np.random.default_rng([self.scene.seed, 2, self.trial])
         return white_recording(_true_response(self.scene, self.angles), self.samples, rng)
 
+    def kept_recording(self) -> SimulatedRecording:
+        """For a first plot: its signal, which serves every room and position, keeps what
+        estimators derive from it."""
+        recording, signal = self.recording(), (self.scene.seed, self.trial, self.samples)
+        key = (SimulatedRecording, signal, self.scene.taps)
+        recording.source = shared.get(key, lambda: recording.source)
+        return recording
+
     def neighbours(self) -> tuple[Floats, Floats]:
         """The responses h (50, taps) at the perturbed positions, and errors e such that least
         squares finds h + e there at 0 dB SNR."""
@@ -57,7 +65,7 @@ class Target:
             deviation = np.sqrt(self.recording().noise_variance(0))
             return scene.responses(scene.points(angles)), deviation * errors
 
-        return _recent_neighbours.get(self, simulate)
+        return _recent.get(self, simulate)
 
     def crude_responses(self, snr: float) -> Floats:
         responses, errors = self.neighbours()
@@ -82,9 +90,9 @@ def _true_response(scene: Scene, angles: tuple[float, float]) -> Floats:
 
 @stage
 def affinities(target: Target, snrs: tuple[float, ...]) -> list[Affinity]:
-    model = trained(target.scene, target.grid)
-    deviations = [10 ** (-snr / 20) for snr in snrs]
-    return affinities_in_noise(model.signatures, *target.neighbours(), deviations, model.k)
+    known = trained(target.scene, target.grid).signatures
+    noisy = _recent.get((NoisyTarget, target), lambda: NoisyTarget(known, *target.neighbours()))
+    return [noisy.affinity(10 ** (-snr / 20)) for snr in snrs]
 
 
 def random_target(experiment: Experiment, trial: int) -> Target:
@@ -124,7 +132,7 @@ def _every_dimension(
 def run_trial(experiment: Experiment, trial: int) -> dict[str, Outcome]:
     """Every method on one random source. Only methods that use k run again when k changes."""
     target, snrs = random_target(experiment, trial), experiment.snrs
-    recording = functools.cache(target.recording)
+    recording = functools.cache(target.recording if trial else target.kept_recording)
 
     def score(method: str) -> Outcome:
         if method == HINDSIGHT:

@@ -70,6 +70,10 @@ class Curve:
         if statistic == "median":
             middle, low, high = decibels(np.quantile(self.mse, [0.5, 0.25, 0.75], axis=0))
             return middle, low, high
+        return self._mean_level
+
+    @functools.cached_property
+    def _mean_level(self) -> tuple[Floats, Floats, Floats]:
         mse = self.mse if self.luck is None else self.mse - self.luck
         mse = np.where(mse.mean(axis=0) > 0, mse, self.mse)  # a trial or two can overshoot
         mean = mse.mean(axis=0)

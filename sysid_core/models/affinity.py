@@ -1,6 +1,6 @@
 """Koren et al., Eq. (5): a local covariance as the signature of a position."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +23,19 @@ class Signatures:
     factors: NDArray[np.float32]
     eigenvalues: Floats
     scale: float
+
+    @classmethod
+    def joined(cls, parts: Sequence[Signatures]) -> Signatures:
+        scale, width = max(one.scale for one in parts), max(one.factors.shape[1] for one in parts)
+
+        means, first = np.concatenate([one.means for one in parts]), 0
+        factors = np.zeros((len(means), width, means.shape[1]), np.float32)
+        eigenvalues = np.zeros((len(means), width))
+        for one in parts:
+            own = slice(first, first := first + len(one.means)), slice(one.factors.shape[1])
+            np.multiply(one.factors, np.float32(one.scale / scale), out=factors[own])
+            eigenvalues[own] = one.eigenvalues
+        return cls(means, factors, eigenvalues, scale)
 
     def products(self, vectors: Floats) -> Floats:
         """Each vector (n, D) with every row of every factor, (n, m·r), in units of scale²."""
@@ -63,20 +76,23 @@ class Affinity:
     """Distances from one target covariance to every cluster's, at any rank up to the target's.
 
     ‖Σᵢ − Σ‖² = ‖Λᵢ‖² + ‖Λ‖² − 2‖Fᵢ Fᵀ‖², so no D × D matrix is formed.
-    `products` (K, m·r) is F Fᵢᵀ from `Signatures.products`, and `eigenvalues` (K,) the target's.
+    `clusters` (m, r) and `scale` are the eigenvalues and the scale of their `Signatures`,
+    `products` (K, m·r) is F Fᵢᵀ from those, and `eigenvalues` (K,) are the target's.
     """
 
-    def __init__(self, clusters: Signatures, products: Floats, eigenvalues: Floats) -> None:
-        n_clusters, width, _ = clusters.factors.shape
+    def __init__(
+        self, clusters: Floats, scale: float, products: Floats, eigenvalues: Floats
+    ) -> None:
+        n_clusters, width = clusters.shape
         # Rank j + 1 adds row j and column j of each cluster's table of squared products.
-        added = np.zeros((len(products), n_clusters), np.float32)
+        added = np.zeros((max(len(products), width), n_clusters), np.float32)
         for column in range(width):
             squares = products[:, column::width] ** 2
-            added[column:] += squares[column:]
-            added[min(column, len(products) - 1)] += squares[:column].sum(axis=0)
+            added[column : len(squares)] += squares[column:]
+            added[column] += squares[:column].sum(axis=0)
         self._overlaps = np.tri(len(added), dtype=np.float32) @ added  # quicker than cumsum
-        self._unit = clusters.scale**4
-        self._cluster_eigenvalues = clusters.eigenvalues
+        self._unit = scale**4
+        self._cluster_eigenvalues = clusters
         self._eigenvalues = eigenvalues
 
     def distances(self, k: int, *, scaled: bool) -> Floats:
@@ -94,20 +110,20 @@ class Affinity:
         return self._overlaps.nbytes
 
 
-def affinities_in_noise(
-    clusters: Signatures, responses: Floats, errors: Floats, deviations: Iterable[float], k: int
-) -> list[Affinity]:
-    """The affinity of responses + σ errors, both (n, D), for each σ, from one large product.
+class NoisyTarget:
+    """The affinity of responses + σ errors, both (n, D), for any σ, from one large product.
 
     The responses enter it by their few principal rows.
     """
-    signal, noise = centred(responses), centred(errors)
-    mixtures, powers = leading_mixtures(signal, None)
-    mixtures = mixtures[powers >= _NEGLIGIBLE**2 * powers[0]]
-    products = clusters.products(np.vstack([mixtures @ signal, noise]))
-    found = []
-    for deviation in deviations:
-        leading, eigenvalues = leading_mixtures(signal + deviation * noise, k)
-        weights = np.hstack([leading @ mixtures.T, deviation * leading], dtype=np.float32)
-        found.append(Affinity(clusters, weights @ products, eigenvalues))
-    return found
+
+    def __init__(self, clusters: Signatures, responses: Floats, errors: Floats) -> None:
+        self._eigenvalues, self._scale = clusters.eigenvalues, clusters.scale
+        self._signal, self._noise = centred(responses), centred(errors)
+        mixtures, powers = leading_mixtures(self._signal, None)
+        self._mixtures = mixtures[powers >= _NEGLIGIBLE**2 * powers[0]]
+        self._products = clusters.products(np.vstack([self._mixtures @ self._signal, self._noise]))
+
+    def affinity(self, deviation: float) -> Affinity:
+        leading, eigenvalues = leading_mixtures(self._signal + deviation * self._noise, None)
+        weights = np.hstack([leading @ self._mixtures.T, deviation * leading], dtype=np.float32)
+        return Affinity(self._eigenvalues, self._scale, weights @ self._products, eigenvalues)

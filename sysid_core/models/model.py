@@ -122,10 +122,8 @@ class Model:
             raise ValueError(f"positions has shape {points.shape}; it must be (m, 3) or (3,).")
         return field, points.reshape(-1, 3)
 
-    def cluster(self, index: int, k: int | None = None) -> Pca:
-        """The local PCA model of one cluster, or its k leading components."""
-        if k is not None:
-            return self.part(("cluster", index, k), lambda: self.cluster(index).leading(k))
+    def cluster(self, index: int) -> Pca:
+        """The local PCA model of one cluster."""
         return self.part(
             ("cluster", index), lambda: local_pca(self.training.rows(self.members[index]), self.k)
         )

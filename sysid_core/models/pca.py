@@ -17,9 +17,6 @@ class Pca:
     basis: Floats
     eigenvalues: Floats
 
-    def leading(self, k: int) -> Pca:
-        return Pca(self.mean, self.basis[:k], self.eigenvalues[:k])
-
 
 def local_pca(responses: Floats, k: int) -> Pca:
     """Koren et al., Sec. 3.1: the mean and up to k eigenvectors of Σ = (1/n) Σ (h − h̄)(h − h̄)ᵀ.
