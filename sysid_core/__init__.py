@@ -2,5 +2,5 @@
 
 import lazy_loader
 
-# On first use, so that `sysid --help` need not wait for numba.
+# On first use, so that `sysid --help` need not wait for SciPy.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,46 +1,31 @@
-"""The one numba decorator: no GIL, and a disk cache wherever one can be kept."""
+"""The one numba decorator. numba takes 0.3 s to import, which many commands never need."""
 
-import contextlib
-import os
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
-from numba.core.caching import FunctionCache
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.runtime import rtsys
 
+class _Kernel:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        functools.update_wrapper(self, function)
+        self._function, self._options = function, options
 
-class _OptionalCache(FunctionCache):
-    """A full or forbidden disk costs a compilation, and not the result."""
+    @functools.cached_property
+    def _dispatcher(self) -> Any:
+        from sysid_core.numba_cache import cached_dispatcher
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba's own also imports all that a compilation needs, which takes 0.15 s.
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        return cached_dispatcher(self._function, self._options)
 
-    @contextlib.contextmanager
-    def _guard_against_spurious_io_errors(self) -> Any:
-        with contextlib.suppress(OSError):
-            yield
+    def __call__(self, *arguments: Any) -> Any:
+        return self._dispatcher(*arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        """What numba asks of a kernel that another one calls or inlines."""
+        if name not in ("_numba_type_", "targetoptions", "py_func"):
+            raise AttributeError(name)
+        return getattr(self._dispatcher, name)
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`njit` with these options."""
-
-    def decorate(function: Callable[..., Any]) -> Any:
-        dispatcher = njit(nogil=True, **options)(function)
-        with contextlib.suppress(RuntimeError):  # neither the install nor the home is writable
-            dispatcher._cache = _OptionalCache(function)
-        return dispatcher
-
-    return decorate
-
-
-if hasattr(os, "register_at_fork"):  # a child must not inherit half a compilation
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+    """`njit` with these options, no GIL, and a disk cache wherever one can be kept."""
+    return lambda function: _Kernel(function, options)

@@ -186,5 +186,5 @@ def test_the_first_screen_waits_for_no_slow_library():
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )
     assert "sysid_dashboard.pages.talker" in loaded.stdout.split()
-    slow = {"scipy.signal", "holoviews", "matplotlib", "panel_material_ui"}
+    slow = {"scipy.signal", "holoviews", "matplotlib", "panel_material_ui", "numba"}
     assert not slow & set(loaded.stdout.split())

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numba import njit, uint64
+from numpy import uint64
 
 from sysid_core.arrays import Floats, Ints
 from sysid_core.compiled import compiled
@@ -42,7 +42,7 @@ def _cos_pi(u: float) -> float:
     return total
 
 
-@njit(inline="always")
+@compiled(inline="always")
 def _spread(moments: Floats, occupied: Ints, table: Floats, after: Floats, before: Floats) -> None:
     """Add each occupied tap's pulse to `after`, and to `before`, which runs backwards in time.
 

@@ -6,18 +6,23 @@ twice as long, and it has neither a triangular inverse nor a product that adds i
 
 import ctypes
 import functools
+from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numba.extending import get_cython_function_address
-from scipy.linalg import cho_solve
+from scipy.linalg import cho_solve, cython_blas, cython_lapack
 
 from sysid_core.arrays import Floats
 
+_api = functools.partial(ctypes.PYFUNCTYPE, ctypes.c_void_p, ctypes.py_object)
+_capsule_name = _api()(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = _api(ctypes.c_void_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+
 
 @functools.cache
-def _routine(library: str, name: str, n_arguments: int) -> Any:
-    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+def _routine(library: ModuleType, name: str, n_arguments: int) -> Any:
+    capsule = library.__pyx_capi__[name]
+    address = _capsule_pointer(capsule, _capsule_name(capsule))
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * n_arguments)(address)
 
 
@@ -35,7 +40,7 @@ def add_outer_products(lower: Floats, rows: Floats) -> None:
     count, size = (ctypes.byref(ctypes.c_int(length)) for length in rows.shape)
     one = ctypes.byref(ctypes.c_double(1))
     arguments = b"U", b"N", size, count, one, rows.ctypes.data, size, one, lower.ctypes.data, size
-    _routine("blas", "dsyrk", len(arguments))(*arguments)
+    _routine(cython_blas, "dsyrk", len(arguments))(*arguments)
 
 
 def _on_lower_triangle(name: str, matrix: Floats, *flags: bytes) -> Floats:
@@ -44,7 +49,7 @@ def _on_lower_triangle(name: str, matrix: Floats, *flags: bytes) -> Floats:
     size, status = ctypes.byref(ctypes.c_int(len(result))), ctypes.c_int()
     arguments = b"U", *flags, size, result.ctypes.data, size, ctypes.byref(status)
     if len(result):
-        _routine("lapack", prefix + name, len(arguments))(*arguments)
+        _routine(cython_lapack, prefix + name, len(arguments))(*arguments)
     if status.value:
         raise np.linalg.LinAlgError(f"The matrix is singular to rounding at row {status.value}.")
     return result

@@ -1,7 +1,7 @@
 """Levinson's recursion, compiled."""
 
 import numpy as np
-from numba import uint64
+from numpy import uint64
 
 from sysid_core.arrays import Floats
 from sysid_core.compiled import compiled

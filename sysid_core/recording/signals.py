@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sysid_core.acoustics.simulator import MOST_TAPS
 from sysid_core.arrays import Floats, finite_samples, whole_number
 from sysid_core.models.model import Model
 from sysid_core.models.training import MOST_LOUDSPEAKERS, MOST_MICROPHONES
@@ -39,11 +40,7 @@ def _channels(values: ArrayLike, name: str, kind: str, most: int) -> Floats:
 def response_taps(model: Model | None, x: Floats, y: Floats, taps: int | None) -> int | None:
     """The length of the response if it is settled, once the signals are known to suit the model."""
     if model is None:
-        if taps is None:
-            return None
-        from sysid_core.acoustics.simulator import MOST_TAPS  # which is slow to import
-
-        return whole_number(taps, "taps", 1, MOST_TAPS)
+        return None if taps is None else whole_number(taps, "taps", 1, MOST_TAPS)
     training = model.training
     for name, signals, count, kind in (
         ("source", x, training.loudspeakers, "loudspeaker"),
