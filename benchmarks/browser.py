@@ -17,6 +17,7 @@ SIZES = {
     "changed room, speech": ("page=changes&signal=speech&tail=true", ("snr", "warmer")),
     "sweep of 10 × 10": ("page=sweeps&steps=10&trials=5", ()),
 }
+TARGETS = {"corridor, 4096 taps": {"all": 21, "t60": 2.9}}  # seconds
 FIRST_CARDS = {
     "Optimal dimension": "Error against dimension",
     "When the room changes": "Trust",
@@ -88,11 +89,11 @@ def at_size(browser: Browser, url: str, name: str) -> None:
     visitor.wait("!card.stale")
     report(f"{name}: from the link to plots", time.perf_counter() - start, "s")
     visitor.wait()
-    report("  all work done", time.perf_counter() - start, "s")
+    targets = TARGETS.get(name, {})
+    report("  all work done", time.perf_counter() - start, "s", most=targets.get("all"))
     for slider in sliders:
-        report(
-            f"  {slider} moved: new plots in every card", first_plots([visitor.slide(slider)]), "s"
-        )
+        seconds = first_plots([visitor.slide(slider)])
+        report(f"  {slider} moved: new plots in every card", seconds, "s", most=targets.get(slider))
     visitor.page.close()
 
 

@@ -65,10 +65,10 @@ def experiments() -> None:
         sys.executable, str(Path(__file__).with_name("plain_script.py"))
     )
     report("sysid experiment azimuth, whole process", seconds, "s")
-    report(f"  against the plain script ({plain:.1f} s)", plain / seconds, "×", least=25)
+    report(f"  against the plain script ({plain:.1f} s)", plain / seconds, "×", least=45)
     print("  the plain script's MSE at 10 dB SNR:", [curve[at] for curve in json.loads(curves)])
     seconds, peak, _ = whole_process(program("sysid"), "experiment", "azimuth-elevation", *METHODS)
-    report("sysid experiment azimuth-elevation, whole process", seconds, "s", most=8)
+    report("sysid experiment azimuth-elevation, whole process", seconds, "s", most=4)
     report("  peak memory", peak, "GB", most=1)
 
 

@@ -17,7 +17,6 @@ from sysid_dashboard.runtime.own_data import MOST_UPLOADED_VALUES
 
 import sysid_core as sysid
 from sysid_core.acoustics.signals import source_signal
-from sysid_core.parallel import last
 
 CORRIDOR, MIC = sysid.Room((10, 3, 2.5), t60=0.8), (3.1, 1.2, 1.4)
 SIZES = {
@@ -41,12 +40,13 @@ def measured(
 
 
 def recorded(
-    h: np.ndarray, seconds: float, kind: str, fs: int = 16_000
+    h: np.ndarray, seconds: float, kind: str, fs: int = 16_000, seed: int = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Signals cut from a running recording at 20 dB SNR, and the noise in it."""
+    voice = np.random.default_rng(seed)
     x = np.array(
         [
-            np.roll(source_signal(kind, int((seconds + 1) * fs), fs, rng), 9000 * i)
+            np.roll(source_signal(kind, int((seconds + 1) * fs), fs, voice), 9000 * i)
             for i in range(len(h))
         ]
     )
@@ -69,6 +69,8 @@ def write_case(folder: Path, count: int, taps: int, loudspeakers: int, seconds: 
     x, y, _ = recorded(responses[0], seconds, "speech")
     soundfile.write(folder / "x.wav", x.T, 16_000, "FLOAT")
     soundfile.write(folder / "y.wav", y, 16_000, "FLOAT")
+    pair = [recorded(one[None], seconds, "speech", seed=1)[1] for one in responses[:2, 0]]
+    soundfile.write(folder / "pair.wav", np.transpose(pair), 16_000, "FLOAT")
 
 
 def through_python(folder: Path, count: int, taps: int, loudspeakers: int, seconds: float) -> None:
@@ -87,20 +89,26 @@ def through_python(folder: Path, count: int, taps: int, loudspeakers: int, secon
         identify(method, ", first call")
     for method in ("auto", "global-pca", "ls", "kernel", "nlms"):
         identify(method)
-    once("cancel_echo", lambda: last(sysid.cancel_echo(model, x, y[0])))
+    once("auto without a model", lambda: sysid.identify(None, x, y[0], fs=16_000))
+    once("cancel_echo", lambda: sysid.last(sysid.cancel_echo(model, x, y[0])))
+    pair = soundfile.read(folder / "pair.wav")[0].T
+    once("enhance, two microphones", lambda: sysid.enhance(None, pair, 16_000))
 
 
 def through_the_command_line(folder: Path) -> None:
-    given, model, x, y, h = (
-        str(folder / name) for name in ("set.npz", "model.npz", "x.wav", "y.wav", "h.wav")
-    )
+    names = "set.npz", "model.npz", "x.wav", "y.wav", "pair.wav", "out.wav"
+    given, model, x, y, pair, out = (str(folder / name) for name in names)
     for command in (
         ("train", given, "--loudspeakers", "-o", model),
-        ("identify", model, x, y, "-o", h),
+        ("identify", model, x, y, "-o", out),
+        ("cancel", x, y, "-o", out),
+        ("enhance", pair, "-o", out),
         ("evaluate", model, "--trials", "8"),
     ):
         seconds, peak, _ = whole_process(program("sysid"), *command)
-        report(f"  sysid {command[0]} ({peak:.2f} GB)", seconds, "s")
+        most_seconds, most_gigabytes = (10, 1.5) if command[0] == "evaluate" else (None, None)
+        report(f"  sysid {command[0]}", seconds, "s", most=most_seconds)
+        report("    peak memory", peak, "GB", most=most_gigabytes)
 
 
 def through_the_browser(folder: Path, count: int, taps: int, loudspeakers: int, _: float) -> None:
@@ -150,7 +158,7 @@ def targets(folder: Path) -> None:
             f"sysid identify, 60 s of {kind} at 48 kHz, 8192 taps, whole process",
             seconds,
             "s",
-            most=3,
+            most=2,
         )
         report("  peak memory", peak, "GB", most=1)
         x, y, noise = (

@@ -199,3 +199,10 @@ def test_many_components_are_fitted_to_double_precision(rng, period, scale, prec
     expected = dense.constrained(A, y, spectrum.mean, spectrum.basis[:320].T)
     assert fit.projection.gram.dtype == precision
     np.testing.assert_allclose(fit.response(320), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("clusters", [None, np.arange(9000) // 50])
+def test_global_pca_past_its_limit_is_refused_before_any_response_is_loaded(clusters):
+    lazy = LazyResponses((9000, 9000), pytest.fail)
+    with pytest.raises(ValueError, match="past the limit of 8192"):
+        _ = sysid.fit(sysid.TrainingSet(lazy, 8000, clusters=clusters)).spectrum

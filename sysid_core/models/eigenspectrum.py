@@ -61,14 +61,18 @@ class _Fold:
         return half + half.T
 
 
-def global_pca(training: TrainingSet, *, centred: bool) -> Eigenspectrum:
-    """Koren's Eq. (4) if `centred`, else Fozunbal's Eq. (7): Λ = (1/n) Σ h hᵀ."""
+def check_size(training: TrainingSet) -> None:
     n, size = len(training), training.size
     if min(n, size) ** 2 > _MOST_VALUES:
         raise ValueError(
             f"Global PCA of {n} responses with {size} values each is past the limit of 8192 "
             "dimensions. Use fewer taps, or the default method."
         )
+
+
+def global_pca(training: TrainingSet, *, centred: bool) -> Eigenspectrum:
+    """Koren's Eq. (4) if `centred`, else Fozunbal's Eq. (7): Λ = (1/n) Σ h hᵀ."""
+    n, size = len(training), training.size
     reference = training.rows(np.arange(1))[0] * centred  # subtracted first, against cancellation
     span = None
     if n < size:  # work in the n coordinates that the responses span

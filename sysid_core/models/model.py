@@ -11,7 +11,7 @@ from sysid_core.linalg.tiles import Tiles, sparsest_tiles
 from sysid_core.models.affinity import SignatureBuilder, Signatures
 from sysid_core.models.anchors import Anchors, anchors_of
 from sysid_core.models.condensed import Condensed, condensed, is_redundant, pooled_pca
-from sysid_core.models.eigenspectrum import Eigenspectrum, global_pca
+from sysid_core.models.eigenspectrum import Eigenspectrum, check_size, global_pca
 from sysid_core.models.field import FEWEST_PLACES, WaveField, has_field
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
@@ -63,6 +63,7 @@ class Model:
 
     def _learn_spectrum(self) -> Eigenspectrum:
         """Of redundant clusters, the same pass also gives the signatures."""
+        check_size(self.training)
         if self.training.clusters is None or not is_redundant(self.training, self.members):
             return global_pca(self.training, centred=self.centred)
         builder = self._builder()

@@ -1,6 +1,6 @@
 """The controls for a page's settings, all in one component.
 
-A Material slider and its box cost the server about 20 ms for each visitor, and Panel holds back
+A stock slider and its box cost the server about 20 ms for each visitor, and Panel holds back
 each of their moves for 50 ms. These are the browser's own inputs.
 """
 
