@@ -97,20 +97,25 @@ def at_size(browser: Browser, url: str, name: str) -> None:
     visitor.page.close()
 
 
-def main() -> None:
+def from_the_command() -> float:
     with chromium() as browser:
         start = time.perf_counter()
         with serve() as (url, _):
-            visitor = Visitor(browser, url)
-            visitor.wait_for_plots(4)
-            seconds = time.perf_counter() - start
-            report("sysid-dashboard, from command to plots", seconds, "s", most=3.5)
-            visitor.wait()
-            first_screen(visitor)
-            first_visits(visitor)
-            other_pages(visitor)
-            for name in SIZES:
-                at_size(browser, url, name)
+            Visitor(browser, url).wait_for_plots(4)
+            return time.perf_counter() - start
+
+
+def main() -> None:
+    seconds = statistics.median(from_the_command() for _ in range(5))
+    report("sysid-dashboard, from command to plots", seconds, "s", most=3.5)
+    with chromium() as browser, serve() as (url, _):
+        visitor = Visitor(browser, url)
+        visitor.wait()
+        first_screen(visitor)
+        first_visits(visitor)
+        other_pages(visitor)
+        for name in SIZES:
+            at_size(browser, url, name)
 
 
 if __name__ == "__main__":

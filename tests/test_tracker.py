@@ -70,3 +70,12 @@ def test_a_wrong_field_costs_under_a_decibel(arc_model, speech, rng, scene):
     ours, plain = (cancelled(model, speech, echo + near) - near for model in (arc_model, None))
     for first in (0, FS, 2 * FS):
         assert removed_db(echo, ours, first) > removed_db(echo, plain, first) - 1
+
+
+def test_a_source_is_found_among_thousands_of_dense_positions(speech, rng):
+    places = (1, 3, 1.5) + rng.random((4201, 3)) * (0.3, 0.2, 0)
+    h = SCENE.responses(places)
+    canceller = sysid.EchoCanceller(sysid.fit(sysid.TrainingSet(h[1:], FS, places[1:])), FS)
+    echo = np.convolve(speech, h[0])[: len(speech)]
+    canceller.process(speech, echo + echo.std() * 10**-1.5 * rng.normal(size=len(echo)))
+    assert np.linalg.norm(canceller.position - places[0]) < 0.002

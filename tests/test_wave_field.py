@@ -1,5 +1,7 @@
 """The wave field, and what `auto` gains by it in measured and changed rooms."""
 
+import gc
+import weakref
 from dataclasses import replace
 
 import dense
@@ -219,3 +221,19 @@ def test_a_measured_room_in_warmer_air(freja, rng):
     gained, estimates = identified(model, warm, 0, rng)
     assert gained > 9
     assert [one.temperature_change for one in estimates] == pytest.approx([2] * 4, abs=0.3)
+
+
+def test_a_used_model_is_freed_without_the_garbage_collector(rng):
+    """A server collects rarely, and drops models from its cache all the time."""
+    places = np.linspace((1, 3, 1.5), (1.1, 3, 1.5), 30)
+    h = sysid.simulate(sysid.Room((4, 4, 3.5), t60=0.2), (2.1, 1.9, 1.6), places, taps=256)
+    model, x = sysid.fit(sysid.TrainingSet(h, 16_000, places)), rng.normal(size=2000)
+    training = weakref.ref(model.training)
+    gc.disable()
+    try:
+        estimate = sysid.identify(model, x, np.convolve(x, h[7]) + rng.normal(size=2255) / 100)
+        del model
+        assert estimate.position is not None
+        assert training() is None
+    finally:
+        gc.enable()

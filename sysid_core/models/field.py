@@ -1,6 +1,8 @@
 """The wave field: the response as a function of position, learned patch by patch."""
 
+import copy
 import functools
+import weakref
 from collections.abc import Iterator
 
 import numpy as np
@@ -50,7 +52,10 @@ class WaveField:
         def make() -> Site:
             frame = self._frame(anchor)
             reach = np.minimum(self._reach(anchor) or np.inf, frame.extents)
-            patch = functools.partial(self._patch_around, self._centre(anchor))
+            # A site lies in `parts`. Holding them too, it would keep a dropped model in memory.
+            field = copy.copy(self)
+            field._parts = weakref.proxy(self._parts)
+            patch = functools.partial(field._patch_around, self._centre(anchor))
             return Site(patch, frame, self.anchors[anchor], reach, self.tiles)
 
         return self._parts.get(("site", anchor), make)

@@ -7,7 +7,9 @@ from numpy.fft import irfft, rfft
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import next_fast_len
 
-from sysid_core.arrays import Floats, excerpt
+from sysid_core.acoustics.room import Room
+from sysid_core.arrays import Floats, Ints, excerpt
+from sysid_core.models.anchors import Anchors
 from sysid_core.models.model import Model
 
 _PRODUCTS = 4e6  # multiplications a step, which set how many of its samples are looked at
@@ -29,11 +31,10 @@ class Lookout:
     def __init__(self, model: Model, hop: int) -> None:
         training, anchors = model.training, model.anchors
         self._taps, self._shape = training.taps, (-1, training.loudspeakers, training.taps)
-        self._directions, self._training, self._members = (
-            anchors.directions,
-            training,
-            anchors.members,
-        )
+        self._training, self._members = training, anchors.members
+        self._watched = _watched(anchors, training.fs)
+        is_whole = len(self._watched) == len(anchors.directions)
+        self._directions = anchors.directions if is_whole else anchors.directions[self._watched]
         count = int(np.clip(_PRODUCTS / self._directions.size, _FEWEST_SAMPLES, hop - 1))
         self._samples = np.linspace(0, hop - 2, count).astype(int)
         self._sums = np.zeros((4, len(self._directions)))
@@ -59,11 +60,10 @@ class Lookout:
         gains = overlaps / (energies + 1e-300)
         missed = heard - gains * overlaps
         best = [int(one) for one in np.argsort(missed)[:4] if missed[one] < _BETTER * left[one]]
-        if not best or not gains[anchor := min(best, key=lambda one: one in tried)]:
+        if not best or not gains[one := min(best, key=lambda one: self._watched[one] in tried)]:
             return None
-        return anchor, gains[anchor] / np.linalg.norm(
-            self._training.rows(self._members[anchor][:1])
-        )
+        anchor = int(self._watched[one])
+        return anchor, gains[one] / np.linalg.norm(self._training.rows(self._members[anchor][:1]))
 
     def align(self, first: int, path: Floats) -> None:
         """Take the lag at which an echo path (loudspeakers, L), from lag `first` on, clearly
@@ -86,6 +86,14 @@ class Lookout:
         if matches.max() > _CLEARLY * self._match:
             self.lag, self._match = int(lags[matches.argmax()]), matches.max()
             self._sums[:] = 0
+
+
+def _watched(anchors: Anchors, fs: float) -> Ints:
+    """All of them or, of a large set, one in each cube of half the shortest wavelength."""
+    if anchors.positions is None or anchors.directions.size <= _PRODUCTS:
+        return np.arange(len(anchors.directions))
+    cubes = np.floor(anchors.positions * fs / Room.c)
+    return np.sort(np.unique(cubes, axis=0, return_index=True)[1])
 
 
 def _emphasised(signals: Floats) -> Floats:
