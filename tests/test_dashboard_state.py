@@ -133,6 +133,17 @@ def test_a_result_that_arrives_during_a_move_is_not_taken_for_the_new_settings()
     assert asyncio.run(asyncio.wait_for(visitor(), 8)) == 299
 
 
+def test_a_stream_between_two_steps_still_holds_back_less_urgent_work(monkeypatch):
+    scheduler = Scheduler(1)
+    assert not scheduler.is_busy(Priority.FINE_MAP)
+    scheduler.submit(Priority.MORE_TRIALS, lambda: None).result()
+    time.sleep(0.1)
+    assert not scheduler.is_busy(Priority.FINE_MAP)
+    monkeypatch.setattr("sysid_dashboard.runtime.scheduler._PAUSE", 60)
+    assert scheduler.is_busy(Priority.FINE_MAP)
+    assert not scheduler.is_busy(Priority.MORE_TRIALS)
+
+
 def test_scheduler_runs_the_most_urgent_first_and_equals_in_turn():
     scheduler, order, started, release = Scheduler(1), [], threading.Event(), threading.Event()
     scheduler.submit(Priority.FIRST_PLOT, lambda: (started.set(), release.wait()))

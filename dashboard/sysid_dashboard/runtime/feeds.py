@@ -18,7 +18,7 @@ from sysid_core.parallel import checkpoint, is_stale
 from sysid_dashboard.runtime.scheduler import Priority, aside, scheduler
 
 _PATIENCE = 100  # fiftieths of a second that a refinement leaves the cores to more urgent work
-_FIRST_STEP, _LATER_STEP = 0.03, 0.3  # seconds of work between redraws
+_FIRST_STEP, _LATER_STEP = 0.03, 0.5  # seconds of work between redraws
 
 
 @dataclass(frozen=True)

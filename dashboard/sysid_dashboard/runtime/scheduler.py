@@ -3,7 +3,9 @@
 import asyncio
 import heapq
 import itertools
+import math
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from enum import IntEnum
@@ -11,6 +13,7 @@ from typing import Any
 
 from sysid_core.parallel import in_background, n_threads
 
+_PAUSE = 0.05  # seconds, within which a stream asks for its next step
 _LEASE = 0.5  # seconds; a longer step carries on, but gives up its slot
 
 
@@ -28,6 +31,7 @@ class Scheduler:
         self._queue: list[tuple[int, int, Callable[[], Any], Future[Any]]] = []
         self._tickets = itertools.count()
         self._unfinished: dict[Future[Any], Priority] = {}
+        self._last_ended = dict.fromkeys(Priority, -math.inf)
         self._lock = threading.Lock()
         self._slots = ThreadPoolExecutor(slots, "sysid-slot")
         self._workers = ThreadPoolExecutor(4 * slots, "sysid-step", in_background)
@@ -35,7 +39,7 @@ class Scheduler:
     def submit(self, priority: Priority, step: Callable[[], Any]) -> Future[Any]:
         future: Future[Any] = Future()
         self._unfinished[future] = priority
-        future.add_done_callback(self._unfinished.pop)
+        future.add_done_callback(self._finish)
         with self._lock:
             heapq.heappush(self._queue, (priority, next(self._tickets), step, future))
         self._slots.submit(self._run_most_urgent)
@@ -47,8 +51,13 @@ class Scheduler:
             return bool(self._queue) and self._queue[0][0] <= priority
 
     def is_busy(self, priority: Priority) -> bool:
-        """Whether any work more urgent than this is waiting or running."""
-        return any(other < priority for other in list(self._unfinished.values()))
+        """Whether any work more urgent than this is waiting, running or between two steps."""
+        recent = (one for one, at in self._last_ended.items() if time.monotonic() < at + _PAUSE)
+        return any(other < priority for other in (*list(self._unfinished.values()), *recent))
+
+    def _finish(self, future: Future[Any]) -> None:
+        self._last_ended[self._unfinished[future]] = time.monotonic()
+        del self._unfinished[future]
 
     def _run_most_urgent(self) -> None:
         with self._lock:
