@@ -66,6 +66,21 @@ class Memo:
         return int(self._values.currsize)
 
 
+class Section:
+    """One owner's values within a larger `Memo`, where each is weighed and dropped on its own."""
+
+    nbytes = 0
+
+    def __init__(self, whole: Memo) -> None:
+        self._whole, self._owner = whole, object()
+
+    def __reduce__(self) -> tuple[type, tuple[float]]:
+        return self._whole.__reduce__()
+
+    def get[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        return self._whole.get((self._owner, key), compute)
+
+
 def _renew_locks() -> None:
     for memo in _memos:
         memo._renew_lock()

@@ -147,3 +147,10 @@ def test_a_sphere_learned_from_sketches_has_the_spectrum_of_all_its_responses(mo
     strong = np.count_nonzero(values > 1e-6 * values[0])
     np.testing.assert_allclose(found.eigenvalues[:strong], values[:strong], rtol=0.05)
     assert np.sum((rows - rows @ found.basis.T @ found.basis) ** 2) < 1e-10 * np.sum(rows**2)
+
+
+def test_a_scenes_model_weighs_little_more_than_its_responses_however_many_places_it_has_seen():
+    """Or thirty rooms would push each other's whole models out of the shared cache."""
+    experiment = Experiment(Scene(seed=11), methods=("auto", "local-pca"), trials=8, snrs=(10,))
+    koren.run(experiment)
+    assert trained(experiment.scene, ARC).nbytes < 1.2 * 45 * 51 * 1024 * 8

@@ -8,7 +8,7 @@ from sysid_core.acoustics.layouts import ARC
 from sysid_core.arrays import Floats
 from sysid_core.experiments.koren import Target
 from sysid_core.experiments.settings import Scene
-from sysid_core.experiments.training import training_set
+from sysid_core.experiments.training import trained
 from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
 
@@ -70,7 +70,7 @@ def response_manifold(scene: Scene, clusters: int, pieces: int = 12) -> Manifold
 
 def euclidean_distances(target: Target, snr: float) -> Floats:
     """‖ĥ − h̄ᵢ‖² from the least-squares estimate to each cluster's mean, (clusters,)."""
-    training = training_set(target.scene, target.grid)
+    training = trained(target.scene, target.grid).training
     means = np.array([training.rows(rows).mean(axis=0) for rows in cluster_members(training)])
     return np.sum((means - target.recording().equations(snr).least_squares()[0]) ** 2, axis=1)
 

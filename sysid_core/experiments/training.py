@@ -7,11 +7,11 @@ import numpy as np
 
 from sysid_core.acoustics.layouts import Grid
 from sysid_core.arrays import Floats, Ints
-from sysid_core.cache import stage
+from sysid_core.cache import Section, shared, stage
 from sysid_core.experiments.settings import MOST_COMPONENTS, PERTURBATIONS, REACH, Scene
 from sysid_core.experiments.sketches import sketched
 from sysid_core.models.condensed import PLENTY, Condensed
-from sysid_core.models.model import Model, fit
+from sysid_core.models.model import Model
 from sysid_core.models.training import LazyResponses, TrainingSet
 
 _MOST_HELD = 2**24  # values; a larger set is simulated again whenever a part of it is needed
@@ -34,7 +34,6 @@ def cluster_angles(grid: Grid, spread: float, seed: int) -> Floats:
     return perturbed(grid.centres, grid, spread, np.random.default_rng([seed, 0]))
 
 
-@stage
 def training_set(scene: Scene, grid: Grid) -> TrainingSet:
     angles = cluster_angles(grid, scene.spread, scene.seed)
     points = scene.points(angles.reshape(-1, 2))
@@ -49,22 +48,24 @@ def training_set(scene: Scene, grid: Grid) -> TrainingSet:
     return TrainingSet(responses, scene.fs, points, labels, origin=scene.mic)
 
 
-class _SketchedModel(Model):
-    """Its signatures and spectrum come from sketches; a chosen cluster is still simulated whole."""
+class _SceneModel(Model):
+    """What it learns about single places lies in the shared cache. So a class in thirty rooms
+    loses the places of past trials first, and not whole models."""
 
     def __init__(self, scene: Scene, grid: Grid) -> None:
         super().__init__(training_set(scene, grid), MOST_COMPONENTS, centred=True)
-        self._scene, self._grid = scene, grid
+        self._scene, self._grid, self._parts = scene, grid, Section(shared)
 
     def condensed_clusters(self) -> Iterator[Condensed]:
-        scene = self._scene
+        """Of plentiful responses that are not held, from sketches. A chosen cluster is still
+        simulated whole."""
+        scene, training = self._scene, self.training
+        if not isinstance(training.responses, LazyResponses) or len(training) < PLENTY * scene.taps:
+            return super().condensed_clusters()
         return sketched(scene, scene.points(cluster_angles(self._grid, scene.spread, scene.seed)))
 
 
 @stage
 def trained(scene: Scene, grid: Grid) -> Model:
     """One model for every k."""
-    training = training_set(scene, grid)
-    if isinstance(training.responses, LazyResponses) and len(training) >= PLENTY * scene.taps:
-        return _SketchedModel(scene, grid)
-    return fit(training, k=MOST_COMPONENTS)
+    return _SceneModel(scene, grid)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sysid_core.arrays import Floats, Ints
-from sysid_core.cache import Memo
+from sysid_core.cache import Memo, Section
 from sysid_core.linalg.tiles import Tiles
 from sysid_core.models.anchors import Anchors
 from sysid_core.models.local_frame import LocalFrame
@@ -39,7 +39,9 @@ def has_one_patch(training: TrainingSet) -> bool:
 class WaveField:
     """`parts` keeps the patches and sites that are in use."""
 
-    def __init__(self, training: TrainingSet, anchors: Anchors, tiles: Tiles, parts: Memo) -> None:
+    def __init__(
+        self, training: TrainingSet, anchors: Anchors, tiles: Tiles, parts: Memo | Section
+    ) -> None:
         assert training.positions is not None
         assert anchors.positions is not None
         self._training, self._points, self._parts = training, training.positions, parts

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sysid_core.arrays import Floats, Ints, finite_floats, whole_number
-from sysid_core.cache import MEGABYTE, Memo
+from sysid_core.cache import MEGABYTE, Memo, Section
 from sysid_core.linalg.tiles import Tiles, sparsest_tiles
 from sysid_core.models.affinity import SignatureBuilder, Signatures
 from sysid_core.models.anchors import Anchors, anchors_of
@@ -35,7 +35,7 @@ class Model:
     def __init__(self, training: TrainingSet, k: int, centred: bool) -> None:
         self.training, self.k, self.centred = training, k, centred
         self._whole = Memo(2**40)
-        self._parts = Memo(300 * MEGABYTE)
+        self._parts: Memo | Section = Memo(300 * MEGABYTE)
 
     def __repr__(self) -> str:
         return f"Model({self.training}, k={self.k}, centred={self.centred})"
