@@ -20,7 +20,8 @@ from sysid_core.forks import in_forked_child
 is_stale: contextvars.ContextVar[Callable[[], bool]] = contextvars.ContextVar(
     "is_stale", default=lambda: False
 )
-_inside_map = contextvars.ContextVar("inside_map", default=False)
+# Set where the cores have work already, as inside a map; a further map then stays on its thread.
+are_cores_taken = contextvars.ContextVar("are_cores_taken", default=False)
 
 
 def n_threads() -> int:
@@ -96,11 +97,11 @@ def thread_map[Item, Result](
 ) -> Iterator[Result]:
     """Map on all cores, in order, holding only a few results at a time."""
     pieces = list(items)
-    workers = 1 if _inside_map.get() else min(n_threads(), len(pieces))
+    workers = 1 if are_cores_taken.get() else min(n_threads(), len(pieces))
 
     def run(item: Item) -> Result:
         checkpoint()
-        _inside_map.set(workers > 1 or _inside_map.get())
+        are_cores_taken.set(workers > 1 or are_cores_taken.get())
         with serial_blas if uses_blas else contextlib.nullcontext():
             return function(item)
 

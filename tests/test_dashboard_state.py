@@ -15,7 +15,7 @@ from sysid_dashboard.runtime.scheduler import Priority, Scheduler
 import sysid_core as sysid
 from sysid_core.cache import Memo
 from sysid_core.experiments import koren
-from sysid_core.parallel import checkpoint
+from sysid_core.parallel import checkpoint, thread_map
 
 CORNERS = list(itertools.product([2.5, 12], [2.5, 12], [2.2, 6], [0.06, 1], [0.05, 2]))
 
@@ -142,6 +142,26 @@ def test_a_stream_between_two_steps_still_holds_back_less_urgent_work(monkeypatc
     monkeypatch.setattr("sysid_dashboard.runtime.scheduler._PAUSE", 60)
     assert scheduler.is_busy(Priority.FINE_MAP)
     assert not scheduler.is_busy(Priority.MORE_TRIALS)
+
+
+@pytest.mark.parametrize(("others", "is_alone"), [(0, False), (100, True)])
+def test_in_a_crowd_a_step_starts_no_threads_of_its_own(monkeypatch, others, is_alone):
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "2")
+    monkeypatch.setattr(Feed, "active", others)
+
+    def work(state):
+        return {*thread_map(lambda _: threading.get_ident(), range(4))} == {threading.get_ident()}
+
+    feed = Feed(Computation(lambda state: job(work, state, private=True)), lambda feed: None)
+
+    async def visitor():
+        feed.follow("state")
+        feed.start()
+        while not feed.finished:
+            await asyncio.sleep(0.01)
+
+    asyncio.run(asyncio.wait_for(visitor(), 8))
+    assert feed.result is is_alone
 
 
 def test_scheduler_runs_the_most_urgent_first_and_equals_in_turn():

@@ -14,10 +14,11 @@ from typing import Any
 import panel as pn
 
 from sysid_core.cache import shared
-from sysid_core.parallel import checkpoint, is_stale
+from sysid_core.parallel import are_cores_taken, checkpoint, is_stale, n_threads
 from sysid_dashboard.runtime.scheduler import Priority, aside, scheduler
 
 _PATIENCE = 100  # fiftieths of a second that a refinement leaves the cores to more urgent work
+_CROWD = 4  # running feeds a core, past which their own threads would only fight for the GIL
 _FIRST_STEP, _LATER_STEP = 0.03, 0.5  # seconds of work between redraws
 
 
@@ -144,6 +145,7 @@ class Feed:
                 await asyncio.sleep(0.02)
                 if is_outdated() or not scheduler.is_busy(priority):
                     break
+            context.run(are_cores_taken.set, Feed.active > _CROWD * n_threads())
             step = functools.partial(context.run, _advance, results, priority, seconds)
             result, finished, problem = await asyncio.wrap_future(scheduler.submit(priority, step))
             if not is_outdated():
