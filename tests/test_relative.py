@@ -133,7 +133,7 @@ def test_a_head_is_far_below_the_textbook_and_owns_up_to_front_and_back(data):
     assert mean_db(head, heard) < peer_db(heard) - 12
     found = [sysid.identify_relative(head, each.ys) for each in talks(h[:8], -20)]
     assert any(each.ambiguous for each in found)
-    assert not any(map(talker.is_confidently_wrong, found, places, strict=True))
+    assert not any(map(talker.is_confidently_wrong, found, places[:8], strict=True))
     assert not sysid.identify_relative(head, talk(h[0], 20, 0).ys).ambiguous
 
 
