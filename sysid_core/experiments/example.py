@@ -33,7 +33,6 @@ class Example:
 @serial_blas
 def example(target: Target, methods: tuple[str, ...], k: int, snr: float) -> Example:
     recording = target.kept_recording()
-    signal = (target.scene.seed, target.trial, target.samples, target.scene.taps)
 
     def estimate(name: str) -> Estimate:
         key = (Example, target, snr, name, k if METHODS[name].local else None)
@@ -44,7 +43,9 @@ def example(target: Target, methods: tuple[str, ...], k: int, snr: float) -> Exa
         trained(target.scene, target.grid).spectrum.all_eigenvalues,
         recording.source.trace,
         # On a copy, so that its dense factor is not kept.
-        shared.get((inverse_trace, signal), lambda: inverse_trace(target.recording().source)),
+        shared.get(
+            (inverse_trace, target.signal), lambda: inverse_trace(target.recording().source)
+        ),
         recording.noise_variance(snr),
     )
     mse = {name: recording.mse(one.response) for name, one in found.items()}

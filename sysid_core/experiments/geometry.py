@@ -9,7 +9,6 @@ from sysid_core.arrays import Floats
 from sysid_core.experiments.koren import Target
 from sysid_core.experiments.settings import Scene
 from sysid_core.experiments.training import trained
-from sysid_core.models.neighbourhoods import cluster_members
 from sysid_core.models.pca import Pca, local_pca
 
 _POINTS = 600  # on a curve: ten to the shortest wave, even along the whole arc
@@ -70,8 +69,8 @@ def response_manifold(scene: Scene, clusters: int, pieces: int = 12) -> Manifold
 
 def euclidean_distances(target: Target, snr: float) -> Floats:
     """‖ĥ − h̄ᵢ‖² from the least-squares estimate to each cluster's mean, (clusters,)."""
-    training = trained(target.scene, target.grid).training
-    means = np.array([training.rows(rows).mean(axis=0) for rows in cluster_members(training)])
+    model = trained(target.scene, target.grid)
+    means = np.array([model.training.rows(rows).mean(axis=0) for rows in model.members])
     return np.sum((means - target.recording().equations(snr).least_squares()[0]) ** 2, axis=1)
 
 

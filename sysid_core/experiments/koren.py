@@ -40,6 +40,11 @@ class Target:
     samples: int
     trial: int
 
+    @property
+    def signal(self) -> tuple[int, int, int, int]:
+        """All that its source's signal depends on, as a key."""
+        return self.scene.seed, self.trial, self.samples, self.scene.taps
+
     def recording(self) -> SimulatedRecording:
         """A new object each time, so that what estimators derive from it is freed with it."""
         rng = np.random.default_rng([self.scene.seed, 2, self.trial])
@@ -48,9 +53,8 @@ class Target:
     def kept_recording(self) -> SimulatedRecording:
         """For a first plot: its signal, which serves every room and position, keeps what
         estimators derive from it."""
-        recording, signal = self.recording(), (self.scene.seed, self.trial, self.samples)
-        key = (SimulatedRecording, signal, self.scene.taps)
-        recording.source = shared.get(key, lambda: recording.source)
+        recording = self.recording()
+        recording.source = shared.get((SimulatedRecording, self.signal), lambda: recording.source)
         return recording
 
     def neighbours(self) -> tuple[Floats, Floats]:

@@ -27,12 +27,11 @@ class Signatures:
     @classmethod
     def joined(cls, parts: Sequence[Signatures]) -> Signatures:
         scale, width = max(one.scale for one in parts), max(one.factors.shape[1] for one in parts)
-
-        means, first = np.concatenate([one.means for one in parts]), 0
+        means = np.concatenate([one.means for one in parts])
         factors = np.zeros((len(means), width, means.shape[1]), np.float32)
         eigenvalues = np.zeros((len(means), width))
-        for one in parts:
-            own = slice(first, first := first + len(one.means)), slice(one.factors.shape[1])
+        for one, stop in zip(parts, np.cumsum([len(one.means) for one in parts]), strict=True):
+            own = np.s_[stop - len(one.means) : stop, : one.factors.shape[1]]
             np.multiply(one.factors, np.float32(one.scale / scale), out=factors[own])
             eigenvalues[own] = one.eigenvalues
         return cls(means, factors, eigenvalues, scale)
